@@ -1,0 +1,1 @@
+"""Geometry, assignment and filters: compiled kernels shared by every tracker and the protocol."""

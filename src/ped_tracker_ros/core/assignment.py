@@ -1,0 +1,92 @@
+"""Optimal one-to-one assignment over a sparse list of pairs."""
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats, Ints
+from ped_tracker_ros.core.jit import kernel
+
+UNMATCHED = -1
+FORBIDDEN = np.inf
+
+
+@kernel
+def assign(starts: Ints, columns: Ints, costs: Floats, width: int, unmatched_cost: float) -> Ints:
+    """Minimise the cost of the chosen pairs plus `unmatched_cost` for each row left over.
+
+    Row i may take `columns[starts[i]:starts[i+1]]`, each below `width`. A pair that costs
+    `unmatched_cost` or more is never chosen, so `FORBIDDEN` rules one out. Returns each row's
+    chosen *pair* (an index into `columns` and `costs`), or `UNMATCHED`.
+
+    This is the shortest augmenting path method. A search only follows listed pairs, so it stays
+    inside one connected component, and a row whose best column is free costs one pass over it.
+    """
+    height = len(starts) - 1
+    chosen, row_price = np.empty(height, np.int64), np.empty(height)
+    by_column, values = np.empty((5, width), np.int64), np.empty((2, width))
+    owner, via_row, via_pair = by_column[0], by_column[1], by_column[2]
+    reached, reached_by = by_column[3], by_column[4]
+    price, path_cost = values[0], values[1]
+    for column in range(width):
+        owner[column], reached_by[column], price[column] = UNMATCHED, UNMATCHED, 0.0
+
+    for root in range(height):
+        chosen[root], row_price[root] = UNMATCHED, 0.0
+        # reached[:settled] have their final path cost; reached[settled:count] are the frontier.
+        row, so_far, settled, count = root, 0.0, 0, 0
+        exit_cost, exit_row, sink = np.inf, root, UNMATCHED
+        while True:
+            base = so_far - row_price[row]
+            if base + unmatched_cost < exit_cost:
+                exit_cost, exit_row = base + unmatched_cost, row
+            for pair in range(starts[row], starts[row + 1]):
+                if not costs[pair] < unmatched_cost:
+                    continue
+                column = columns[pair]
+                cost = base + costs[pair] - price[column]
+                if reached_by[column] != root:
+                    reached_by[column], reached[count] = root, column
+                    count += 1
+                elif cost >= path_cost[column] or (row != root and path_cost[column] <= so_far):
+                    continue
+                path_cost[column], via_row[column], via_pair[column] = cost, row, pair
+            best, best_cost = UNMATCHED, exit_cost
+            for slot in range(settled, count):
+                cost = path_cost[reached[slot]]
+                if cost < best_cost or (
+                    cost == best_cost
+                    and best != UNMATCHED
+                    and owner[reached[best]] != UNMATCHED
+                    and owner[reached[slot]] == UNMATCHED
+                ):
+                    best, best_cost = slot, cost
+            so_far = best_cost if row == root else max(so_far, best_cost)
+            if best == UNMATCHED:
+                break
+            column = reached[best]
+            if owner[column] == UNMATCHED:
+                sink = column
+                break
+            reached[best], reached[settled] = reached[settled], column
+            settled += 1
+            row = owner[column]
+
+        row_price[root] = so_far
+        for slot in range(settled):
+            column = reached[slot]
+            price[column] -= so_far - path_cost[column]
+            row_price[owner[column]] += so_far - path_cost[column]
+        if sink == UNMATCHED and exit_row != root:
+            sink = columns[chosen[exit_row]]
+            chosen[exit_row] = UNMATCHED
+        while sink != UNMATCHED:
+            row = via_row[sink]
+            released = chosen[row]
+            owner[sink], chosen[row] = row, via_pair[sink]
+            sink = UNMATCHED if released == UNMATCHED else columns[released]
+    return chosen
+
+
+@kernel
+def assign_most(starts: Ints, columns: Ints, costs: Floats, width: int, cost_limit: float) -> Ints:
+    """As many pairs as possible, then the cheapest. Costs are in [0, cost_limit] or `FORBIDDEN`."""
+    return assign(starts, columns, costs, width, (min(len(starts), width) + 2) * (cost_limit + 1.0))

@@ -1,0 +1,100 @@
+"""Rigid transforms as rows (x, y, z, qx, qy, qz, qw), and moving upright boxes through them."""
+
+import math
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats, Ints
+from ped_tracker_ros.core.boxes import YAW, X, Y, Z, wrap_angle
+from ped_tracker_ros.core.jit import kernel, subkernel
+
+IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
+
+
+@kernel
+def quaternion_yaw(x: float, y: float, z: float, w: float) -> float:
+    """Heading of the rotated x axis, for a quaternion of any length. All zeros give 0."""
+    return math.atan2(2.0 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+@subkernel
+def _rotate(pose: Floats, x: float, y: float, z: float, sign: float) -> tuple[float, float, float]:
+    qx, qy, qz, qw = sign * pose[3], sign * pose[4], sign * pose[5], pose[6]
+    scale = 2.0 / (qx * qx + qy * qy + qz * qz + qw * qw)
+    tx, ty, tz = scale * (qy * z - qz * y), scale * (qz * x - qx * z), scale * (qx * y - qy * x)
+    return (
+        x + qw * tx + qy * tz - qz * ty,
+        y + qw * ty + qz * tx - qx * tz,
+        z + qw * tz + qx * ty - qy * tx,
+    )
+
+
+@kernel
+def transform_boxes(boxes: Floats, pose: Floats, inverse: bool) -> Floats:
+    """Boxes moved into the pose's parent frame or, as the exact inverse, out of it.
+
+    Centres take the full rotation. Boxes stay upright, so yaw takes only the heading.
+    """
+    moved = boxes.copy()
+    heading = quaternion_yaw(pose[3], pose[4], pose[5], pose[6])
+    for row in range(len(boxes)):
+        x, y, z = boxes[row, X], boxes[row, Y], boxes[row, Z]
+        if inverse:
+            x, y, z = _rotate(pose, x - pose[0], y - pose[1], z - pose[2], -1.0)
+        else:
+            x, y, z = _rotate(pose, x, y, z, 1.0)
+            x, y, z = x + pose[0], y + pose[1], z + pose[2]
+        moved[row, X], moved[row, Y], moved[row, Z] = x, y, z
+        moved[row, YAW] = wrap_angle(boxes[row, YAW] + (-heading if inverse else heading))
+    return moved
+
+
+@kernel
+def transform_frames(boxes: Floats, offsets: Ints, poses: Floats, inverse: bool) -> Floats:
+    """`transform_boxes` for a whole sequence, with one pose per frame."""
+    moved = np.empty_like(boxes)
+    for frame in range(len(poses)):
+        first = offsets[frame]
+        part = transform_boxes(boxes[first : offsets[frame + 1]], poses[frame], inverse)
+        for row in range(len(part)):
+            for column in range(part.shape[1]):
+                moved[first + row, column] = part[row, column]
+    return moved
+
+
+@kernel
+def compose(a: Floats, b: Floats) -> Floats:
+    """The transform that applies `b`, then `a`."""
+    pose = np.empty(7)
+    x, y, z = _rotate(a, b[0], b[1], b[2], 1.0)
+    pose[0], pose[1], pose[2] = a[0] + x, a[1] + y, a[2] + z
+    pose[3] = a[6] * b[3] + a[3] * b[6] + a[4] * b[5] - a[5] * b[4]
+    pose[4] = a[6] * b[4] - a[3] * b[5] + a[4] * b[6] + a[5] * b[3]
+    pose[5] = a[6] * b[5] + a[3] * b[4] - a[4] * b[3] + a[5] * b[6]
+    pose[6] = a[6] * b[6] - a[3] * b[3] - a[4] * b[4] - a[5] * b[5]
+    return pose
+
+
+@kernel
+def invert(a: Floats) -> Floats:
+    pose = np.empty(7)
+    pose[0], pose[1], pose[2] = _rotate(a, -a[0], -a[1], -a[2], -1.0)
+    pose[3], pose[4], pose[5], pose[6] = -a[3], -a[4], -a[5], a[6]
+    return pose
+
+
+@kernel
+def interpolate(a: Floats, b: Floats, fraction: float) -> Floats:
+    """Linear in position and spherical in rotation, between poses with unit quaternions."""
+    dot = a[3] * b[3] + a[4] * b[4] + a[5] * b[5] + a[6] * b[6]
+    angle = math.acos(min(abs(dot), 1.0))
+    weight_a, weight_b = 1.0 - fraction, fraction
+    if angle > 1e-6:
+        weight_a = math.sin(weight_a * angle) / math.sin(angle)
+        weight_b = math.sin(weight_b * angle) / math.sin(angle)
+    pose = np.empty(7)
+    for axis in range(3):
+        pose[axis] = a[axis] + fraction * (b[axis] - a[axis])
+    for axis in range(3, 7):
+        pose[axis] = weight_a * a[axis] + math.copysign(1.0, dot) * weight_b * b[axis]
+    return pose

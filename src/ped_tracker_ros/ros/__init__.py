@@ -1,0 +1,1 @@
+"""The message codec, pose lookup and tracker_node."""

@@ -1,0 +1,1 @@
+"""PedRefTrack (Wojcikiewicz and Paez-Granados) and its ground-truth-assisted variant."""

@@ -1,0 +1,219 @@
+"""One step of PedRefTrack over all its tracks."""
+
+import math
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Bools, Floats, Record, Records
+from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.boxes import X, Y
+from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.trackers.base import Frame, Tracker, Tracks
+from ped_tracker_ros.trackers.pedreftrack.association import associate, write_box
+from ped_tracker_ros.trackers.pedreftrack.state import (
+    COUNTERS,
+    ENCOUNTER_DISTANCE_M,
+    EPSILON,
+    FIRST_ID,
+    LOG_ENTRY,
+    MIN_STEP_S,
+    TRACK,
+    YAW_WINDOW_S,
+    PedRefTrackParameters,
+)
+from ped_tracker_ros.trackers.pedreftrack.track import (
+    absorb,
+    coasting_horizon,
+    match,
+    miss,
+    outlived_retention,
+    predict,
+    restart,
+)
+from ped_tracker_ros.trackers.storage import OutputWithCovariances, new_output, with_room
+
+MAX_LOG_ENTRIES = 2**20  # only a source whose stamps stand still can fill this
+
+
+@subkernel
+def _time_to_encounter(track: Record, other: Record) -> float:
+    x, y = other.x - track.x, other.y - track.y
+    vx, vy = other.vx - track.vx, other.vy - track.vy
+    closing, speed_squared, range_squared = x * vx + y * vy, vx * vx + vy * vy, x * x + y * y
+    discriminant = closing**2 - speed_squared * (range_squared - ENCOUNTER_DISTANCE_M**2)
+    if discriminant < 0.0 or closing >= -EPSILON or speed_squared <= EPSILON:
+        return math.inf
+    if math.sqrt(range_squared) <= ENCOUNTER_DISTANCE_M + EPSILON:
+        return math.inf
+    return float((-closing - math.sqrt(discriminant)) / speed_squared)
+
+
+@subkernel
+def _stop_before_encounter(track: Record, tracks: Records, t: float, period: float) -> None:
+    """Shorten the horizon so that a coasting box does not walk into someone who is seen."""
+    gap = t - track.last_match
+    remaining = track.horizon - gap
+    if not track.confirmed or remaining <= EPSILON:
+        return
+    earliest = math.inf
+    for row in range(len(tracks)):
+        other = tracks[row]
+        if other.confirmed and t - other.last_match <= 1.5 * period + EPSILON:
+            earliest = min(earliest, _time_to_encounter(track, other))
+    if earliest <= remaining + EPSILON:
+        track.horizon = min(track.horizon, gap + max(0.0, earliest - period))
+
+
+@subkernel
+def _has_expired(track: Record, t: float, settings: Record) -> bool:
+    if track.matched:
+        return False
+    if track.confirmed:
+        return outlived_retention(track, t, settings)
+    return bool(t - track.last_match + EPSILON >= settings.tentative_max_gap_s)
+
+
+@subkernel
+def _is_published(track: Record, t: float) -> bool:
+    gap = t - track.last_match
+    return bool(track.confirmed and (gap <= MIN_STEP_S or gap <= track.horizon))
+
+
+@subkernel
+def publish(tracks: Records, first_born: int, born_from: Floats, t: float) -> OutputWithCovariances:
+    """The visible tracks. Those from `first_born` on are new, and show their raw detection."""
+    count = 0
+    for row in range(len(tracks)):
+        count += _is_published(tracks[row], t)
+    ids, boxes, scores, velocities, coasting = new_output(count)
+    covariances = np.empty((count, 2, 2))
+    slot = 0
+    for row in range(len(tracks)):
+        track = tracks[row]
+        if _is_published(track, t):
+            write_box(track, boxes, slot)
+            if row >= first_born:
+                for column in range(7):
+                    boxes[slot, column] = born_from[row - first_born, column]
+            ids[slot], scores[slot], coasting[slot] = track.id, 1.0, not track.matched
+            velocities[slot, 0], velocities[slot, 1] = track.vx, track.vy
+            covariances[slot, 0, 0] = covariances[slot, 1, 1] = track.pp
+            covariances[slot, 0, 1] = covariances[slot, 1, 0] = 0.0
+            slot += 1
+    return ids, boxes, scores, velocities, coasting, covariances
+
+
+@subkernel
+def _start_tracks(
+    tracks: Records,
+    detections: Floats,
+    taken: Bools,
+    t: float,
+    dt: float,
+    log: Records,
+    counters: Record,
+    settings: Record,
+) -> Floats:
+    """Start a track from each detection left, and return those detections."""
+    born_from = np.empty((len(detections), 7))
+    first = counters.tracks
+    for row in range(len(detections)):
+        if not taken[row]:
+            track, box = tracks[counters.tracks], detections[row]
+            restart(track, box[X], box[Y], t)
+            absorb(track, box, math.nan, t, dt, log, counters, settings)
+            track.id = FIRST_ID + counters.born
+            for column in range(7):
+                born_from[counters.tracks - first, column] = box[column]
+            counters.born += 1
+            counters.tracks += 1
+    return born_from
+
+
+@kernel
+def _step(
+    tracks: Records,
+    log: Records,
+    counter_row: Records,
+    settings_row: Records,
+    detections: Floats,
+    t: float,
+    dt: float,
+    avoid_encounters: bool,
+) -> OutputWithCovariances:
+    counters, settings = counter_row[0], settings_row[0]
+    alive = tracks[: counters.tracks]
+    for row in range(len(alive)):
+        predict(alive[row], t, dt)
+
+    taken = np.zeros(len(detections), np.bool_)
+    matches = associate(alive, detections, taken, t, settings)
+    for row in range(len(alive)):
+        if matches[row] != UNMATCHED:
+            match(alive[row], detections[matches[row]], t, dt, log, counters, settings)
+
+    for row in range(len(alive)):
+        track = alive[row]
+        if not track.matched:
+            miss(track, dt, settings)
+            if math.isnan(track.horizon):
+                track.horizon = coasting_horizon(track, log, counters.oldest_entry, t, settings)
+                if avoid_encounters:
+                    _stop_before_encounter(track, alive, t, 1.0 / settings.fps)
+
+    survivors = 0
+    for row in range(len(alive)):
+        if not _has_expired(alive[row], t, settings):
+            if survivors != row:
+                alive[survivors] = alive[row]
+            survivors += 1
+    counters.tracks = survivors
+
+    born_from = _start_tracks(tracks, detections, taken, t, dt, log, counters, settings)
+    return publish(tracks[: counters.tracks], survivors, born_from, t)
+
+
+@kernel
+def _trim_log(log: Records, counter_row: Records, since: float, room: int) -> tuple[int, int]:
+    """Forget matches before `since`. Returns the entries and the tracks in use."""
+    counters = counter_row[0]
+    oldest = max(counters.oldest_entry, counters.logged + room - MAX_LOG_ENTRIES)
+    while oldest < counters.logged and log[oldest & (len(log) - 1)].t < since:
+        oldest += 1
+    counters.oldest_entry = oldest
+    return counters.logged - oldest, counters.tracks
+
+
+class PedRefTrack(Tracker[PedRefTrackParameters]):
+    parameter_type = PedRefTrackParameters
+    method = "constant velocity, two-pass association, coasting as long as predictions were good"
+    citation = "Wojcikiewicz and Paez-Granados, arXiv 2610.01682"
+
+    def clear(self) -> None:
+        settings = self.parameters
+        self._settings = settings.as_record()
+        self._memory_s = MIN_STEP_S + max(
+            YAW_WINDOW_S,
+            settings.motion_robustness_history_s,
+            settings.motion_robustness_immediate_history_s,
+        )
+        self._tracks = np.zeros(256, TRACK)
+        self._log = np.zeros(4096, LOG_ENTRY)
+        self._counters = np.zeros(1, COUNTERS)
+
+    def update(self, frame: Frame) -> Tracks:
+        self._make_room(frame)
+        return self._track(frame, frame.detections, avoid_encounters=True)
+
+    def _make_room(self, frame: Frame) -> None:
+        count = len(frame.detections)
+        entries, tracks = _trim_log(self._log, self._counters, frame.t - self._memory_s, count)
+        self._tracks = with_room(self._tracks, tracks + count)
+        while len(self._log) < entries + count:
+            # Entry i is at i mod length, which two copies end to end keep true.
+            self._log = np.concatenate([self._log, self._log])
+
+    def _track(self, frame: Frame, detections: Floats, avoid_encounters: bool) -> Tracks:
+        state = (self._tracks, self._log, self._counters, self._settings)
+        dt = max(MIN_STEP_S, frame.dt)
+        return Tracks(*_step(*state, detections, frame.t, dt, avoid_encounters))

@@ -1,0 +1,1 @@
+"""Authors' own tracker code, driven in a child process."""

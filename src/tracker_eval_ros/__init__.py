@@ -1,0 +1,1 @@
+"""Evaluation of 3D pedestrian trackers: recordings, protocol, runs and reports."""

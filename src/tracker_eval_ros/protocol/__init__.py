@@ -1,0 +1,1 @@
+"""The evaluation protocol, on arrays alone."""

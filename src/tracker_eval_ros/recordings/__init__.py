@@ -1,0 +1,1 @@
+"""Recordings, and one module for each format they come in."""

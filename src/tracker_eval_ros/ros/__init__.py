@@ -1,0 +1,1 @@
+"""replay_node and evaluator_node."""
