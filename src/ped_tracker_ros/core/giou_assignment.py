@@ -1,0 +1,118 @@
+"""The assignment of greatest total GIoU over all pairs, distant ones included.
+
+No pair can be left out, yet few matter. This is the shortest augmenting path method, run on cheap
+bounds: a path gets its true cost only when its bound makes it the next to take. The result is
+exact, and no cost matrix is kept.
+"""
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats, Ints, Records
+from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.giou import giou, giou_ceiling
+from ped_tracker_ros.core.jit import kernel, subkernel
+
+# A row that the current search has reached, and the path cost up to it less its price.
+_VISIT = np.dtype([("row", np.int64), ("base", np.float64)])
+_COLUMN = np.dtype(
+    [
+        ("owner", np.int64),
+        ("price", np.float64),
+        ("search", np.int64),  # the root for which the fields below hold
+        ("visits", np.int64),  # how many of that search's visits `cost` accounts for
+        ("cost", np.float64),
+        ("via", np.int64),
+    ]
+)
+
+
+@subkernel
+def _lower_floors(
+    a: Floats, row: int, b: Floats, base: float, tolls: Floats, floors: Floats
+) -> None:
+    for column in range(len(floors)):
+        floor = base - giou_ceiling(a, row, b, column) + tolls[column]
+        floors[column] = min(floors[column], floor)
+
+
+@subkernel
+def _true_cost(a: Floats, b: Floats, index: int, columns: Records, visits: Records) -> float:
+    """The cheapest path to a column through the rows visited so far."""
+    column, root = columns[index], visits[0].row
+    if column.search != root:
+        column.search, column.visits, column.cost = root, 0, np.inf
+    for slot in range(column.visits, len(visits)):
+        row, base = visits[slot].row, visits[slot].base - column.price
+        if base - giou_ceiling(a, row, b, index) < column.cost:
+            cost = base - giou(a, row, b, index)
+            if cost < column.cost:
+                column.cost, column.via = cost, row
+    column.visits = len(visits)
+    return float(column.cost)
+
+
+@subkernel
+def _nearest_column(a: Floats, b: Floats, floors: Floats, columns: Records, visits: Records) -> int:
+    """The unsettled column with the cheapest path; a free one on a tie."""
+    best, lowest = 0, np.inf
+    for index in range(len(floors)):
+        if floors[index] < lowest:
+            best, lowest = index, floors[index]
+    floors[best] = lowest = _true_cost(a, b, best, columns, visits)
+    for index in range(len(floors)):
+        if floors[index] <= lowest:
+            ends_search = columns[index].owner == UNMATCHED and columns[best].owner != UNMATCHED
+            if floors[index] < lowest or ends_search:
+                floors[index] = cost = _true_cost(a, b, index, columns, visits)
+                if cost < lowest or (cost == lowest and ends_search):
+                    best, lowest = index, cost
+    return best
+
+
+@subkernel
+def _assign_every_row(a: Floats, b: Floats) -> Ints:
+    height, width = a.shape[1], b.shape[1]
+    chosen, row_price = np.empty(height, np.int64), np.empty(height)
+    columns, visits = np.empty(width, _COLUMN), np.empty(height, _VISIT)
+    # A column's floor bounds its path cost. Its toll is minus its price, or infinite once settled.
+    floors, tolls = np.empty(width), np.empty(width)
+    for index in range(width):
+        columns[index].owner = columns[index].search = UNMATCHED
+        columns[index].price = tolls[index] = 0.0
+
+    for root in range(height):
+        chosen[root], row_price[root] = UNMATCHED, 0.0
+        for index in range(width):
+            floors[index] = np.inf
+        row, sink, so_far, count = root, UNMATCHED, 0.0, 0
+        while row != UNMATCHED:
+            visits[count].row, visits[count].base = row, so_far - row_price[row]
+            _lower_floors(a, row, b, visits[count].base, tolls, floors)
+            count += 1
+            sink = _nearest_column(a, b, floors, columns, visits[:count])
+            row, so_far = columns[sink].owner, columns[sink].cost
+            floors[sink] = tolls[sink] = np.inf
+
+        row_price[root], tolls[sink] = so_far, 0.0
+        for slot in range(1, count):
+            row = visits[slot].row
+            column = columns[chosen[row]]
+            row_price[row] += so_far - column.cost
+            column.price -= so_far - column.cost
+            tolls[chosen[row]] = -column.price
+        while sink != UNMATCHED:
+            columns[sink].owner = row = columns[sink].via
+            sink, chosen[row] = chosen[row], sink
+    return chosen
+
+
+@kernel
+def assign_by_giou(a: Floats, b: Floats) -> Ints:
+    """For each box of the `solids` table `a` its box of `b`, or UNMATCHED if `b` has too few."""
+    if a.shape[1] <= b.shape[1]:
+        return _assign_every_row(a, b)
+    partners = np.empty(a.shape[1], np.int64)
+    partners[:] = UNMATCHED
+    for column, row in enumerate(_assign_every_row(b, a)):
+        partners[row] = column
+    return partners

@@ -1,0 +1,79 @@
+"""The second cheapest assignment, given the cheapest."""
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats, Ints
+from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.jit import kernel, subkernel
+
+_ROUNDING = 1e-10  # a smaller saving could be a cycle of tied pairs, which a search would circle
+
+_ROW = np.dtype(
+    [
+        ("search", np.int64),  # the root for which the next three hold
+        ("extra", np.float64),  # of the moves that evict this row
+        ("evicted_by", np.int64),
+        ("evicting_pair", np.int64),
+        ("waiting", np.bool_),
+    ],
+    align=True,
+)
+
+
+@subkernel
+def _owners(columns: Ints, width: int, chosen: Ints) -> Ints:
+    owners = np.empty(width, np.int64)
+    owners[:] = UNMATCHED
+    for row in range(len(chosen)):
+        if chosen[row] != UNMATCHED:
+            owners[columns[chosen[row]]] = row
+    return owners
+
+
+@kernel
+def second_best(
+    starts: Ints, columns: Ints, costs: Floats, width: int, best: Ints
+) -> tuple[float, Ints]:
+    """How much more the runner-up to `best` costs (infinity if there is none), and its pairs.
+
+    `best` is the result of `assign` on the same pairs, with an unmatched cost of 0.
+
+    The runner-up differs by one chain of moves, in which each row takes the next one's column.
+    The last is left unmatched, or takes a column that is free or that the first gave up. Since
+    `best` is optimal, some start of the chain keeps every partial sum within the total, so a search
+    from each row can stop at the cheapest total so far and rarely leaves that row's neighbours.
+    """
+    height, owners = len(best), _owners(columns, width, best)
+    rows, queue = np.empty(height, _ROW), np.empty(height, np.int64)
+    for row in range(height):
+        rows[row].search, rows[row].waiting = UNMATCHED, False
+    least, second = np.inf, best.copy()
+    for root in range(height):
+        rows[root].extra, queue[0], head, waiting = 0.0, root, 0, 1
+        while waiting:
+            row, head, waiting = queue[head], (head + 1) % height, waiting - 1
+            rows[row].waiting = False
+            released = rows[row].extra - (0.0 if best[row] == UNMATCHED else costs[best[row]])
+            ends, last_pair = best[row] != UNMATCHED and released < least, UNMATCHED
+            if ends:
+                least = released
+            for pair in range(starts[row], starts[row + 1]):
+                extra, owner = released + costs[pair], owners[columns[pair]]
+                if owner == row or not extra < least:
+                    continue
+                if owner in (UNMATCHED, root):
+                    least, ends, last_pair = extra, True, pair
+                elif rows[owner].search != root or extra < rows[owner].extra - _ROUNDING:
+                    evicted = rows[owner]
+                    evicted.search, evicted.extra = root, extra
+                    evicted.evicted_by, evicted.evicting_pair = row, pair
+                    if not evicted.waiting:
+                        evicted.waiting, queue[(head + waiting) % height] = True, owner
+                        waiting += 1
+            if ends:
+                second = best.copy()
+                second[row] = last_pair
+                while row != root:
+                    row, pair = rows[row].evicted_by, rows[row].evicting_pair
+                    second[row] = pair
+    return max(least, 0.0), second

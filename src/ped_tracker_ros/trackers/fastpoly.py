@@ -1,0 +1,221 @@
+"""Fast-Poly: a planar Kalman filter, a running mean of the size, and two passes on aligned GIoU."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
+from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign
+from ped_tracker_ros.core.boxes import SCORE, YAW, X, Y, Z
+from ped_tracker_ros.core.gating import near_pairs
+from ped_tracker_ros.core.giou import aligned_giou, aligned_giou_reach, solids
+from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.parameters import parameter
+from ped_tracker_ros.trackers.base import Frame, TrackerParameters, Tracks
+from ped_tracker_ros.trackers.box_filters import (
+    add_noise,
+    correct_shape_variance,
+    correct_velocity,
+    correct_yaw,
+    predict_velocity,
+)
+from ped_tracker_ros.trackers.box_tracks import (
+    MAX_FRAME_COUNT,
+    BoxTracker,
+    boxes_of,
+    chosen_columns,
+    count_outcome,
+    drop_ended,
+    publish,
+    reinforced,
+    start_track,
+    unclaimed,
+)
+from ped_tracker_ros.trackers.storage import OutputWithCovariances, with_room
+
+INITIAL_VARIANCE = 0.01
+POSITION_NOISE, VELOCITY_NOISE, YAW_NOISE = 0.36, 0.72, 0.18
+MEASURED_POSITION_NOISE, MEASURED_YAW_NOISE = 1.0, 0.5
+SECOND_PASS_RANGE_M = 3.0
+SIZES_KEPT = 3
+
+# Row for row beside the tracks.
+HISTORY = np.dtype(
+    [
+        ("sizes", np.float64, (SIZES_KEPT, 4)),  # z, l, w, h of the last detections
+        ("confidence_sum", np.float64),
+        ("frames", np.int64),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class FastPolyParameters(TrackerParameters):
+    first_cost_limit: float = parameter(
+        1.15, "", "limit on 1 − aligned GIoU in the first pass", maximum=2.0, tune=(0.9, 1.7)
+    )
+    gate_m: float = parameter(
+        1.5, "m", "limit on centre distance in the first pass", maximum=100.0, tune=(0.5, 2.5)
+    )
+    second_cost_limit: float = parameter(
+        1.05, "", "limit on 1 − aligned GIoU in the second pass", maximum=1.99
+    )
+    confidence_decay: float = parameter(0.97, "", "share of confidence kept per frame", maximum=1.0)
+    min_mean_confidence: float = parameter(
+        0.08, "", "a lower lifetime mean of confidence ends a track", maximum=1.0
+    )
+    max_misses: int = parameter(
+        40,
+        "frames",
+        "misses in a row that end a track",
+        minimum=1,
+        maximum=MAX_FRAME_COUNT,
+        tune=(10, 60),
+    )
+    coast_frames: int = parameter(
+        5, "frames", "misses in a row that are published", maximum=MAX_FRAME_COUNT, tune=(0, 20)
+    )
+
+
+@subkernel
+def _have_neighbour(a: Floats, b: Floats) -> Bools:
+    starts, columns, distances = near_pairs(a, b, SECOND_PASS_RANGE_M)
+    found = np.empty(len(a), np.bool_)
+    for row in range(len(a)):
+        found[row] = False
+        for pair in range(starts[row], starts[row + 1]):
+            dz = a[row, Z] - b[columns[pair], Z]
+            found[row] |= distances[pair] ** 2 + dz * dz < SECOND_PASS_RANGE_M**2
+    return found
+
+
+@subkernel
+def _rows_of(boxes: Floats, rows: Ints) -> Floats:
+    picked = np.empty((len(rows), 7))
+    for slot in range(len(rows)):
+        for column in range(7):
+            picked[slot, column] = boxes[rows[slot], column]
+    return picked
+
+
+@subkernel
+def _second_pass(
+    boxes: Floats, predicted: Floats, detections: Floats, matches: Ints, limit: float
+) -> None:
+    """Add matches among what is left, at any distance, if each has some counterpart in range."""
+    left = unclaimed(matches, len(detections))
+    left_boxes = _rows_of(detections, left)
+    detected = solids(left_boxes)
+    reach = aligned_giou_reach(predicted, detected, 1.0 - limit)
+    starts, columns, costs = near_pairs(boxes, left_boxes, reach)
+    any_allowed = False
+    for row in range(len(boxes)):
+        for pair in range(starts[row], starts[row + 1]):
+            costs[pair] = FORBIDDEN
+            if matches[row] == UNMATCHED:
+                costs[pair] = 1.0 - aligned_giou(predicted, row, detected, columns[pair])
+                any_allowed |= costs[pair] < limit
+    if not any_allowed:
+        return
+    track_takes_part = _have_neighbour(boxes, detections)
+    detection_takes_part = _have_neighbour(left_boxes, boxes)
+    for row in range(len(boxes)):
+        for pair in range(starts[row], starts[row + 1]):
+            if not (track_takes_part[row] and detection_takes_part[columns[pair]]):
+                costs[pair] = FORBIDDEN
+    for row, pair in enumerate(assign(starts, columns, costs, len(left), limit)):
+        if pair != UNMATCHED:
+            matches[row] = left[columns[pair]]
+
+
+@subkernel
+def _associate(tracks: Records, detections: Floats, settings: Record) -> Ints:
+    boxes, limit = boxes_of(tracks), settings.first_cost_limit
+    predicted, detected = solids(boxes), solids(detections)
+    starts, columns, costs = near_pairs(boxes, detections, settings.gate_m)
+    for row in range(len(tracks)):
+        for pair in range(starts[row], starts[row + 1]):
+            dz = boxes[row, Z] - detections[columns[pair], Z]
+            near = costs[pair] ** 2 + dz * dz < settings.gate_m**2
+            cost = 1.0 - aligned_giou(predicted, row, detected, columns[pair])
+            costs[pair] = cost if near else FORBIDDEN
+    matches = chosen_columns(assign(starts, columns, costs, len(detections), limit), columns)
+    _second_pass(boxes, predicted, detections, matches, settings.second_cost_limit)
+    return matches
+
+
+@subkernel
+def _average_size(track: Record, history: Record, detections: Floats, row: int) -> None:
+    """Take in the detection that is the track's latest hit."""
+    sizes, count = history.sizes, min(track.hits, SIZES_KEPT)
+    for column in range(4):
+        sizes[(track.hits - 1) % SIZES_KEPT, column] = detections[row, Z + column]
+    z = l = w = h = 0.0
+    for slot in range(count):
+        z, l, w, h = z + sizes[slot, 0], l + sizes[slot, 1], w + sizes[slot, 2], h + sizes[slot, 3]
+    track.z, track.l, track.w, track.h = z / count, l / count, w / count, h / count
+
+
+@subkernel
+def _match(track: Record, history: Record, detections: Floats, row: int) -> None:
+    dx, dy = detections[row, X] - track.x, detections[row, Y] - track.y
+    correct_velocity(track, dx, dy, 0.0, MEASURED_POSITION_NOISE)
+    correct_yaw(track, detections[row, YAW], correct_shape_variance(track, MEASURED_YAW_NOISE))
+    _average_size(track, history, detections, row)
+    track.score = reinforced(track.score, detections[row, SCORE])
+
+
+@kernel
+def _step(
+    tracks: Records,
+    counter_row: Records,
+    settings_row: Records,
+    histories: Records,
+    detections: Floats,
+) -> OutputWithCovariances:
+    counters, settings = counter_row[0], settings_row[0]
+    alive = tracks[: counters.tracks]
+    for row in range(len(alive)):
+        predict_velocity(alive[row], 1.0 / settings.fps)
+        add_noise(alive[row], POSITION_NOISE, VELOCITY_NOISE, YAW_NOISE)
+        alive[row].score *= settings.confidence_decay
+
+    matches, kept = _associate(alive, detections, settings), 0
+    for row in range(len(alive)):
+        track, history = alive[row], histories[row]
+        count_outcome(track, matches[row] != UNMATCHED)
+        if matches[row] != UNMATCHED:
+            _match(track, history, detections, matches[row])
+        history.confidence_sum += track.score
+        history.frames += 1
+        faded = history.confidence_sum < settings.min_mean_confidence * history.frames
+        track.ended = faded or track.misses >= settings.max_misses
+        track.shown = track.misses <= settings.coast_frames
+        histories[kept] = history
+        kept += not track.ended
+    drop_ended(tracks, counters)
+
+    for row in unclaimed(matches, len(detections)):
+        history = histories[counters.tracks]
+        track = start_track(tracks, counters, detections, row, INITIAL_VARIANCE)
+        _average_size(track, history, detections, row)
+        track.score = reinforced(0.0, track.score)
+        history.confidence_sum, history.frames = track.score, 1
+        track.ended = track.score < settings.min_mean_confidence
+        counters.tracks -= track.ended
+    return publish(tracks, counters, 1.0)
+
+
+class FastPoly(BoxTracker[FastPolyParameters]):
+    parameter_type = FastPolyParameters
+    method = "constant velocity, two passes on axis-aligned GIoU, short coasting and long memory"
+    citation = "Li, Liu, Wu, Wu, Zhao and Gao, IEEE RA-L 2024, arXiv 2403.13443"
+
+    def clear(self) -> None:
+        super().clear()
+        self._histories = np.zeros(len(self._tracks), HISTORY)
+
+    def update(self, frame: Frame) -> Tracks:
+        state = self._state_for(frame)
+        self._histories = with_room(self._histories, len(self._tracks))
+        return Tracks(*_step(*state, self._histories, frame.detections))

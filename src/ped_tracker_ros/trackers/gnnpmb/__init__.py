@@ -1,0 +1,1 @@
+"""GNN-PMB (Liu et al.): a Poisson multi-Bernoulli mixture filter with two hypotheses."""

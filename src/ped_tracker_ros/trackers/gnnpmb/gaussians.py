@@ -1,0 +1,95 @@
+"""The Kalman equations on (x, y, vx, vy). Mixing couples the axes, so the covariance is full."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats, Ints, Record
+from ped_tracker_ros.core.boxes import X, Y
+from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.trackers.gnnpmb.state import (
+    MEASUREMENT_NOISE_X,
+    MEASUREMENT_NOISE_Y,
+    PROCESS_NOISE_X,
+    PROCESS_NOISE_Y,
+)
+
+# Detections in order of x: their rows in the frame, their x and their y.
+Sweep: TypeAlias = tuple[Ints, Floats, Floats]
+
+
+@subkernel
+def sweep_of(detections: Floats, order: Ints) -> Sweep:
+    xs, ys = np.empty(len(order)), np.empty(len(order))
+    for slot in range(len(order)):
+        xs[slot], ys[slot] = detections[order[slot], X], detections[order[slot], Y]
+    return order, xs, ys
+
+
+@subkernel
+def predict(component: Record, dt: float) -> None:
+    mean, p = component.mean, component.covariance
+    for axis in range(2):
+        mean[axis] += dt * mean[axis + 2]
+        for other in range(4):
+            p[axis, other] += dt * p[axis + 2, other]
+    for axis in range(2):
+        for other in range(4):
+            p[other, axis] += dt * p[other, axis + 2]
+    for axis in range(4):
+        p[axis, axis] += PROCESS_NOISE_Y if axis % 2 else PROCESS_NOISE_X
+
+
+@subkernel
+def _precision(component: Record) -> tuple[float, float, float, float]:
+    """The entries xx, xy and yy of (H P Hᵀ + R)⁻¹, and its determinant."""
+    p = component.covariance
+    xx, xy, yy = p[0, 0] + MEASUREMENT_NOISE_X, p[0, 1], p[1, 1] + MEASUREMENT_NOISE_Y
+    scale = 1.0 / (xx * yy - xy * xy)
+    return scale * yy, -scale * xy, scale * xx, scale
+
+
+@subkernel
+def peak_likelihood(component: Record) -> float:
+    """The likelihood of a detection is this times exp(−½ squared Mahalanobis distance)."""
+    return math.sqrt(_precision(component)[3]) / (2.0 * math.pi)
+
+
+@subkernel
+def correct(component: Record, x: float, y: float) -> None:
+    mean, p = component.mean, component.covariance
+    xx, xy, yy, _ = _precision(component)
+    dx, dy = x - mean[0], y - mean[1]
+    with_x, with_y = (p[0, 0], p[0, 1], p[0, 2], p[0, 3]), (p[1, 0], p[1, 1], p[1, 2], p[1, 3])
+    for row in range(4):
+        gain_x, gain_y = with_x[row] * xx + with_y[row] * xy, with_x[row] * xy + with_y[row] * yy
+        mean[row] += gain_x * dx + gain_y * dy
+        for column in range(row, 4):
+            p[row, column] -= gain_x * with_x[column] + gain_y * with_y[column]
+            p[column, row] = p[row, column]
+
+
+@subkernel
+def find_in_gate(
+    component: Record, sweep: Sweep, gate: float, found: Ints, distances: Floats, end: int
+) -> int:
+    """Append the detections in the gate and their squared distances at `end`; returns the new end.
+
+    The two arrays need room for all of the sweep.
+    """
+    rows, xs, ys = sweep
+    x, y = component.mean[0], component.mean[1]
+    xx, xy, yy, _ = _precision(component)
+    reach = math.sqrt(gate * (component.covariance[0, 0] + MEASUREMENT_NOISE_X))
+    slot, span = 0, len(xs)
+    while span > 1:
+        half = span >> 1
+        slot, span = slot + half * (xs[slot + half] < x - reach), span - half
+    while slot < len(xs) and xs[slot] <= x + reach:
+        dx, dy = xs[slot] - x, ys[slot] - y
+        distance = xx * dx * dx + 2.0 * xy * dx * dy + yy * dy * dy
+        found[end], distances[end] = rows[slot], distance
+        end += distance < gate
+        slot += 1
+    return end

@@ -1,0 +1,165 @@
+"""One step of GNN-PMB."""
+
+import math
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
+from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.boxes import SCORE, YAW, Z, wrap_angle
+from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.trackers.base import Frame, Tracker, Tracks
+from ped_tracker_ros.trackers.box_tracks import unclaimed
+from ped_tracker_ros.trackers.gnnpmb.births import (
+    add_births,
+    age_births,
+    birth_evidence,
+    candidate_tracks,
+)
+from ped_tracker_ros.trackers.gnnpmb.gaussians import Sweep, predict, sweep_of
+from ped_tracker_ros.trackers.gnnpmb.hypotheses import (
+    Child,
+    branch,
+    collapse,
+    compare_histories,
+    write_child,
+)
+from ped_tracker_ros.trackers.gnnpmb.state import (
+    BIRTH_OFFSET_M,
+    COMPONENT,
+    COUNTERS,
+    MIN_HYPOTHESIS_WEIGHT,
+    GnnPmbParameters,
+)
+from ped_tracker_ros.trackers.storage import OutputWithCovariances, new_output, with_room
+
+
+@subkernel
+def _predict_all(components: Records, dt: float, survival: float) -> None:
+    for row in range(len(components)):
+        predict(components[row], dt)
+        components[row].weight *= survival
+
+
+@subkernel
+def _two_heaviest_children(
+    tracks: Records, counters: Record, sweep: Sweep, evidence: Floats, settings: Record
+) -> tuple[Child, Child, float]:
+    """Also returns the second's weight once the two are normalised; 0 if it is not kept."""
+    birth_costs = np.empty(len(evidence))
+    for row in range(len(evidence)):
+        birth_costs[row] = -math.log(evidence[row] + settings.clutter_density)
+    split, weight = counters.first_tracks, counters.second_weight
+    first, second = branch(tracks[:split], np.int64(0), 1.0 - weight, sweep, birth_costs, settings)
+    third_weight = -math.inf
+    if weight > 0.0:
+        rest = tracks[split : counters.tracks]
+        third = branch(rest, split, weight, sweep, birth_costs, settings)[0]
+        if third[0] > second[0]:
+            second, third = third, second
+        if second[0] > first[0]:
+            first, second = second, first
+        third_weight = third[0]
+    ratio = math.exp(second[0] - first[0])
+    kept = ratio / (1.0 + ratio + math.exp(third_weight - first[0])) > MIN_HYPOTHESIS_WEIGHT
+    return first, second, ratio / (1.0 + ratio) if kept else 0.0
+
+
+@subkernel
+def _born_in_either(first: Child, second: Child, second_kept: bool, count: int) -> Bools:
+    born = np.empty(count, np.bool_)
+    born[:] = False
+    for row in unclaimed(first[2], count):
+        born[row] = True
+    if second_kept:
+        for row in unclaimed(second[2], count):
+            born[row] = True
+    return born
+
+
+@subkernel
+def _publish(tracks: Records, limit: float) -> OutputWithCovariances:
+    count = 0
+    for row in range(len(tracks)):
+        count += tracks[row].weight > limit
+    ids, boxes, scores, velocities, coasting = new_output(count)
+    covariances, slot = np.empty((count, 2, 2)), 0
+    for row in range(len(tracks)):
+        track = tracks[row]
+        if track.weight > limit:
+            for i in range(2):
+                boxes[slot, i], velocities[slot, i] = track.mean[i], track.mean[i + 2]
+                for j in range(2):
+                    covariances[slot, i, j] = track.covariance[min(i, j), max(i, j)]
+            for column in range(Z, YAW):
+                boxes[slot, column] = track.detection[column]
+            boxes[slot, YAW] = wrap_angle(track.detection[YAW])
+            ids[slot], scores[slot] = track.id, track.detection[SCORE]
+            coasting[slot] = track.match == UNMATCHED
+            slot += 1
+    return ids, boxes, scores, velocities, coasting, covariances
+
+
+@kernel
+def _step(
+    tracks: Records,
+    children: Records,
+    births: Records,
+    counter_row: Records,
+    settings_row: Records,
+    detections: Floats,
+    order: Ints,
+    offsets: Floats,
+    dt: float,
+) -> OutputWithCovariances:
+    """Read the hypotheses from `tracks` and write the next ones to `children`."""
+    counters, settings = counter_row[0], settings_row[0]
+    if len(detections) == 0:
+        collapse(tracks, counters)
+    _predict_all(tracks[: counters.tracks], dt, settings.survival_probability)
+    _predict_all(births[: counters.births], dt, settings.survival_probability)
+    add_births(births, counters, detections, offsets, settings.birth_weight)
+
+    sweep, poisson = sweep_of(detections, order), births[: counters.births]
+    evidence = birth_evidence(poisson, sweep, settings)
+    first, second, weight = _two_heaviest_children(tracks, counters, sweep, evidence, settings)
+    born = _born_in_either(first, second, weight > 0.0, len(detections))
+    candidates = candidate_tracks(poisson, detections, order, born, evidence, settings)
+    age_births(births, counters, settings)
+
+    inputs = (tracks, candidates, detections, counters.detections + 1, settings)
+    counters.first_tracks = counters.tracks = split = write_child(first, *inputs, children)
+    counters.second_weight = 0.0
+    if weight > 0.0:
+        end = split + write_child(second, *inputs, children[split:])
+        if compare_histories(children[:split], children[split:end]):
+            counters.tracks, counters.second_weight = end, weight
+    counters.detections += len(detections)
+
+    limit = settings.publish_existence if len(detections) else settings.publish_existence_empty
+    return _publish(children[:split], limit)
+
+
+class GnnPmb(Tracker[GnnPmbParameters]):
+    parameter_type = GnnPmbParameters
+    method = "Poisson multi-Bernoulli mixture filter, constant velocity, two global hypotheses"
+    citation = "Liu, Bai, Xia, Huang, Zhu and Han, IEEE T-IV 2023, arXiv 2206.10255"
+    counts_frames = True
+
+    def clear(self) -> None:
+        self._settings = self.parameters.as_record()
+        # Unlike Generator's, RandomState's stream is the same in every version of NumPy.
+        self._random = np.random.RandomState(self.parameters.seed)
+        self._tracks, self._spare, self._births = (np.zeros(256, COMPONENT) for _ in range(3))
+        self._counters = np.zeros(1, COUNTERS)
+
+    def update(self, frame: Frame) -> Tracks:
+        detections, count = frame.detections, len(frame.detections)
+        _, tracks, _, births, _ = self._counters.item()
+        self._births = with_room(self._births, births + count)
+        parents, children = self._tracks, with_room(self._spare, 2 * (tracks + count))
+        self._tracks, self._spare = children, parents
+        state = (parents, children, self._births, self._counters, self._settings)
+        offsets = self._random.uniform(-BIRTH_OFFSET_M, BIRTH_OFFSET_M, (count, 2))
+        order = detections[:, 0].argsort(kind="stable")
+        return Tracks(*_step(*state, detections, order, offsets, frame.dt))
