@@ -13,6 +13,7 @@ from ped_tracker_ros.core.boxes import count_unusable, usable
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME
 from ped_tracker_ros.parameters import Parameters, parameter
+from ped_tracker_ros.trackers.checks import as_ids, as_numbers
 
 Labels: TypeAlias = tuple[Ints, Floats]
 Position: TypeAlias = tuple[float, float, float]
@@ -33,6 +34,39 @@ class Tracks:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @classmethod
+    def of(
+        cls,
+        ids: ArrayLike,
+        boxes: ArrayLike,
+        scores: ArrayLike | None = None,
+        velocities: ArrayLike | None = None,
+        coasting: ArrayLike | None = None,
+        covariances: ArrayLike | None = None,
+    ) -> "Tracks":
+        """Checked copies of lists or arrays. Raises TrackerError for what cannot be tracks.
+
+        `boxes` is M×7, or M×8 with the score last. What is left out is filled in: score 1,
+        unknown velocity, not coasting.
+        """
+        numbers = as_ids(ids)
+        count = len(numbers)
+        rows = as_numbers("boxes", boxes, (count, 7), (count, 8))
+        if scores is None:
+            scores = rows[:, 7] if rows.shape[1] == 8 else np.ones(count)
+        if velocities is None:
+            velocities = np.full((count, 2), np.nan)
+        if coasting is None:
+            coasting = np.zeros(count)
+        return cls(
+            numbers,
+            np.ascontiguousarray(rows[:, :7]),
+            as_numbers("scores", scores, (count,)),
+            as_numbers("velocities", velocities, (count, 2), allow_nan=True),
+            as_numbers("coasting", coasting, (count,)) != 0.0,
+            None if covariances is None else as_numbers("covariances", covariances, (count, 2, 2)),
+        )
 
 
 @dataclass(slots=True)

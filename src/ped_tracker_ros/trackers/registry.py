@@ -1,10 +1,15 @@
 """Finding a tracker by name. A tracker's module is imported only when it is asked for."""
 
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from ped_tracker_ros.errors import unknown
 from ped_tracker_ros.trackers.base import Tracker
+from ped_tracker_ros.trackers.guarded import guard, has_time_limits, plugin_type
+from ped_tracker_ros.trackers.plugins import Plugin, installed, locate
+from ped_tracker_ros.wrappers.catalogue import UPSTREAMS
+from ped_tracker_ros.wrappers.upstream import upstream_type
 
 BUILT_IN = {
     "pedreftrack": "pedreftrack.tracker:PedRefTrack",
@@ -19,20 +24,71 @@ BUILT_IN = {
 }
 
 
+def available() -> list[str]:
+    """The names that need no path: the built-in trackers, then those of installed plugins."""
+    return [*BUILT_IN, *sorted(set(installed()) - set(BUILT_IN))]
+
+
+def _find(name: str) -> type[Tracker[Any]] | Plugin:
+    if name in BUILT_IN:
+        found: type[Tracker[Any]] = resolve_name(f"ped_tracker_ros.trackers.{BUILT_IN[name]}")
+        return found
+    if wrapped := _wrapped(name):
+        method, folder = wrapped
+        return upstream_type(method, folder, tracker_type(method))
+    if plugin := locate(name):
+        return plugin
+    if "@" in name:
+        raise unknown("wrapped tracker", name.partition("@")[0], UPSTREAMS)
+    raise unknown("tracker", name, available())
+
+
+def _wrapped(name: str) -> tuple[str, str] | None:
+    method, at, folder = name.partition("@")
+    return (method, folder) if at and method in UPSTREAMS else None
+
+
+def default_label(name: str) -> str:
+    """A short name to show for a tracker. Imports none of its code."""
+    if name in BUILT_IN:
+        return name
+    if wrapped := _wrapped(name):
+        return f"{wrapped[0]}-upstream"
+    plugin = None if name in installed() else locate(name)
+    if plugin is None:
+        return name
+    return plugin.attribute.rpartition(".")[2] or Path(plugin.source).stem
+
+
 def tracker_type(name: str) -> type[Tracker[Any]]:
-    """The class of a tracker, without starting it. Raises InputError for an unknown name."""
-    if name not in BUILT_IN:
-        raise unknown("tracker", name, BUILT_IN)
-    found: type[Tracker[Any]] = resolve_name(f"ped_tracker_ros.trackers.{BUILT_IN[name]}")
-    return found
+    """The class of a tracker, without starting it. Raises InputError if `name` gives none.
+
+    A name is that of a built-in or an entry point, `METHOD@CHECKOUT`, `module:Class`,
+    `file.py:Class` or `file.py`. A plugin's module is imported.
+    """
+    found = _find(name)
+    return plugin_type(found) if isinstance(found, Plugin) else found
 
 
 def create(name: str, /, **parameters: Any) -> Tracker[Any]:
-    """A new tracker. Raises InputError for an unknown name or parameter, or a bad value."""
-    kind = tracker_type(name)
-    return kind(kind.parameter_type.parse(parameters))
+    """A new tracker. Raises InputError for an unknown name or parameter, or a bad value.
+
+    It runs in this process, unless it is a wrapped checkout or a plugin given a time limit.
+    """
+    found = _find(name)
+    kind = plugin_type(found) if isinstance(found, Plugin) else found
+    settings = kind.parameter_type.parse(parameters)
+    if isinstance(found, Plugin) and has_time_limits(settings):
+        return guard(found, parameters)
+    return kind(settings)
 
 
 def create_guarded(name: str, /, **parameters: Any) -> Tracker[Any]:
-    """As `create`, for callers that must outlive a tracker that hangs or dies. Call `close`."""
-    return create(name, **parameters)
+    """As `create`, but all except the built-ins run in a child process. Call `close`.
+
+    If such a tracker raises, hangs or dies, here or later, the result is a one-line TrackerError.
+    """
+    found = _find(name)
+    if isinstance(found, Plugin):
+        return guard(found, parameters)
+    return found(found.parameter_type.parse(parameters))

@@ -1,0 +1,1 @@
+"""One module per authors' tracker: how to call their code. These run in the child process."""
