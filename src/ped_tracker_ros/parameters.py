@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def parameter(
 ) -> Value:
     """Declare a field of a `Parameters` dataclass. `tune` is the range that tuning searches."""
     declaration = Declaration(default, unit, meaning, minimum, maximum, tune)
-    return cast(Value, field(default=default, metadata={"declaration": declaration}))
+    return field(default=default, metadata={"declaration": declaration})
 
 
 @dataclass(frozen=True)

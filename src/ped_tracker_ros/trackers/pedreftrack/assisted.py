@@ -1,6 +1,7 @@
 """GT-assisted PedRefTrack: an upper bound in which labels guide prediction and association."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -178,13 +179,12 @@ class AssistedPedRefTrack(PedRefTrack):
         self._make_room(frame)
         self._anchored = with_room(self._anchored, self._anchor_count + len(ids))
         self._anchors = with_room(self._anchors, self._anchor_count + len(ids))
+        state = (self._anchored, self._anchors, self._anchor_count, self._log, self._counters)
+        truth, dt = (ids, ids.argsort(), labels), max(MIN_STEP_S, frame.dt)
         self._anchor_count, taken, anchored = _step_anchored(
-            *(self._anchored, self._anchors, self._anchor_count),
-            *(self._log, self._counters, self._settings),
-            *(ids, ids.argsort(), labels, frame.detections),
-            frame.t,
-            max(MIN_STEP_S, frame.dt),
+            *state, self._settings, *truth, frame.detections, frame.t, dt
         )
         rest = self._track(frame, frame.detections[~taken], avoid_encounters=False)
         free = (rest.ids, rest.boxes, rest.scores, rest.velocities, rest.coasting, rest.covariances)
-        return Tracks(*map(np.concatenate, zip(anchored, free, strict=True)))
+        both: list[Any] = list(zip(anchored, free, strict=True))
+        return Tracks(*[np.concatenate(parts) for parts in both])

@@ -104,7 +104,7 @@ def _required_score(support: float, settings: Record) -> float:
     along = (share - _SUPPORT_KNOTS[knot - 1]) / (_SUPPORT_KNOTS[knot] - _SUPPORT_KNOTS[knot - 1])
     strictness = _STRICTNESS_AT_KNOT[knot - 1] * (1.0 - along) + _STRICTNESS_AT_KNOT[knot] * along
     lowest: float = settings.confirmation_min_score
-    return lowest + (float(settings.confirmation_one_hit_score) - lowest) * strictness
+    return float(lowest + (settings.confirmation_one_hit_score - lowest) * strictness)
 
 
 @subkernel

@@ -1,0 +1,70 @@
+"""The CLEAR MOT measures (Bernardin and Stiefelhagen, 2008), as TrackEval defines them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Ints
+from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED
+from ped_tracker_ros.core.jit import kernel
+from tracker_eval_ros.protocol.matching import ROUNDING, Overlaps, assign_frame
+
+COUNTS = ("TP", "FN", "FP", "IDSW", "Frag", "MT", "PT", "ML")
+CONTINUITY_BONUS = 1000.0
+
+
+@kernel
+def _match(
+    overlaps: Overlaps, people: Ints, person_count: int, track_ids: Ints, min_iou: float
+) -> tuple[Ints, int, int, float]:
+    """Matches per person, identity switches, fragmentations, and the matches' summed IoU."""
+    labels, tracks, starts, _, track_rows, ious = overlaps
+    matches = np.zeros(person_count, np.int64)
+    last_track, last_round = matches - 1, matches - 1
+    costs = np.empty(len(ious))
+    switches = fragments = this_round = 0
+    total_iou = 0.0
+    for frame in range(len(labels) - 1):
+        if labels[frame] == labels[frame + 1] or tracks[frame] == tracks[frame + 1]:
+            continue  # as in TrackEval, such a frame does not break a match
+        this_round += 1
+        for row in range(labels[frame], labels[frame + 1]):
+            ongoing = last_track[people[row]] if last_round[people[row]] == this_round - 1 else -1
+            for pair in range(starts[row], starts[row + 1]):
+                bonus = CONTINUITY_BONUS * (track_ids[track_rows[pair]] == ongoing)
+                costs[pair] = -bonus - ious[pair] if ious[pair] >= min_iou - ROUNDING else FORBIDDEN
+        for slot, pair in enumerate(assign_frame(overlaps, costs, frame, 0.0)):
+            if pair != UNMATCHED:
+                person, track = people[labels[frame] + slot], track_ids[track_rows[pair]]
+                if matches[person] > 0:
+                    switches += track != last_track[person]
+                    fragments += last_round[person] != this_round - 1
+                last_track[person], last_round[person] = track, this_round
+                matches[person] += 1
+                total_iou += ious[pair]
+    return matches, switches, fragments, total_iou
+
+
+def _summarise(counts: dict[str, int], total_iou: float) -> dict[str, Any]:
+    labels = counts["TP"] + counts["FN"]
+    accuracy = (counts["TP"] - counts["FP"] - counts["IDSW"]) / labels if labels else 0.0
+    return {"MOTA": accuracy, "MOTP": total_iou / max(counts["TP"], 1), **counts}
+
+
+def score_clear(
+    overlaps: Overlaps, people: Ints, person_lengths: Ints, track_ids: Ints, min_iou: float
+) -> dict[str, Any]:
+    matches, switches, fragments, total_iou = _match(
+        overlaps, people, len(person_lengths), track_ids, min_iou
+    )
+    tp, tracked = int(matches.sum()), matches / person_lengths
+    mostly, lost = int((tracked > 0.8).sum()), int((tracked < 0.2).sum())
+    errors = (len(people) - tp, len(track_ids) - tp, switches, fragments)
+    counts = (tp, *errors, mostly, len(tracked) - mostly - lost, lost)
+    return _summarise(dict(zip(COUNTS, counts, strict=True)), total_iou)
+
+
+def combine_clear(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    counts = {name: sum(summary[name] for summary in summaries) for name in COUNTS}
+    return _summarise(counts, sum(summary["MOTP"] * summary["TP"] for summary in summaries))

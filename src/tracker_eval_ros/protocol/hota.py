@@ -1,0 +1,118 @@
+"""HOTA and its parts (Luiten et al., IJCV 2021), as TrackEval defines them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats, Ints
+from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.jit import kernel, subkernel
+from tracker_eval_ros.protocol.links import Links
+from tracker_eval_ros.protocol.matching import ROUNDING, Overlaps, assign_frame
+
+ALPHAS = np.arange(0.05, 0.99, 0.05)
+# Per alpha. Every row adds up over sequences: the last four are means times TP.
+TALLIES = ("TP", "FN", "FP", "AssA", "AssRe", "AssPr", "LocA")
+
+
+@subkernel
+def _alignment_costs(overlaps: Overlaps, links: Links, lengths: Floats, track_rows: int) -> Floats:
+    """Minus IoU × how well the pair's person and track line up over the whole sequence."""
+    starts, rows, ious, of_pair = overlaps.starts, overlaps.track_rows, overlaps.ious, links.of_pair
+    track_sums, shared = np.zeros(track_rows), np.zeros(len(lengths))
+    for pair, iou in enumerate(ious):
+        track_sums[rows[pair]] += iou
+    for label in range(len(starts) - 1):
+        label_sum = 0.0
+        for pair in range(starts[label], starts[label + 1]):
+            label_sum += ious[pair]
+        for pair in range(starts[label], starts[label + 1]):
+            union = label_sum + track_sums[rows[pair]] - ious[pair]
+            if union > ROUNDING:
+                shared[of_pair[pair]] += ious[pair] / union
+    for link in range(len(lengths)):
+        shared[link] /= lengths[link, 0] + lengths[link, 1] - shared[link]
+    costs = np.empty(len(ious))
+    for pair, iou in enumerate(ious):
+        costs[pair] = -shared[of_pair[pair]] * iou
+    return costs
+
+
+@kernel
+def _tally(overlaps: Overlaps, links: Links, lengths: Floats) -> Floats:
+    labels, tracks = overlaps.label_offsets[-1], overlaps.track_offsets[-1]
+    costs = _alignment_costs(overlaps, links, lengths, tracks)
+    # A match is counted at the highest alpha it passes, and summed downwards afterwards.
+    matches, tallies = np.zeros((len(lengths), len(ALPHAS))), np.zeros((len(TALLIES), len(ALPHAS)))
+    for frame in range(len(overlaps.label_offsets) - 1):
+        for pair in assign_frame(overlaps, costs, frame, 0.0):
+            if pair != UNMATCHED:
+                iou = overlaps.ious[pair]
+                alpha = min(int(iou * 20.0 + 1e-9), len(ALPHAS)) - 1
+                alpha -= alpha >= 0 and iou < ALPHAS[alpha] - ROUNDING
+                if alpha >= 0:
+                    matches[links.of_pair[pair], alpha] += 1.0
+                    tallies[6, alpha] += iou
+    for link in range(len(lengths)):
+        count, person_length, track_length = 0.0, lengths[link, 0], lengths[link, 1]
+        for alpha in range(len(ALPHAS) - 1, -1, -1):
+            count += matches[link, alpha]
+            tallies[0, alpha] += count
+            tallies[3, alpha] += count * count / (person_length + track_length - count)
+            tallies[4, alpha] += count * count / person_length
+            tallies[5, alpha] += count * count / track_length
+    for alpha in range(len(ALPHAS) - 1, -1, -1):
+        tallies[1, alpha], tallies[2, alpha] = (
+            labels - tallies[0, alpha],
+            tracks - tallies[0, alpha],
+        )
+        if alpha > 0:
+            tallies[6, alpha - 1] += tallies[6, alpha]
+    return tallies
+
+
+def hota_of(tallies: Floats) -> Floats:
+    """HOTA from tallies of shape (…, 7, 19)."""
+    found = tallies[..., 0, :] + tallies[..., 1, :] + tallies[..., 2, :]
+    mean: Floats = np.sqrt(tallies[..., 3, :] / np.maximum(found, 1.0)).mean(axis=-1)
+    return mean
+
+
+def tallies_of(summary: dict[str, Any]) -> Floats:
+    """The tallies behind the `hota` entry of a metrics file."""
+    tallies = np.array([summary["per_alpha"][name] for name in TALLIES], np.float64)
+    tallies[3:] *= tallies[0]
+    return tallies
+
+
+def _summarise(tallies: Floats) -> dict[str, Any]:
+    tp, fn, fp = tallies[:3]
+    curves = dict(zip(TALLIES[3:], tallies[3:] / np.maximum(tp, 1.0), strict=True))
+    curves["LocA"][tp == 0] = 1.0
+    detection = tp / np.maximum(tp + fn + fp, 1.0)
+    curves = {"HOTA": np.sqrt(detection * curves["AssA"]), **curves}
+    means = {
+        **curves,
+        "DetA": detection,
+        "DetRe": tp / np.maximum(tp + fn, 1.0),
+        "DetPr": tp / np.maximum(tp + fp, 1.0),
+    }
+    counts = dict(zip(TALLIES[:3], tallies[:3].astype(np.int64), strict=True))
+    return {
+        **{name: float(curve.mean()) for name, curve in means.items()},
+        "per_alpha": {name: curve.tolist() for name, curve in {**counts, **curves}.items()},
+    }
+
+
+def score_hota(
+    overlaps: Overlaps, links: Links, person_lengths: Ints, track_lengths: Ints
+) -> dict[str, Any]:
+    lengths = np.empty((len(links.tracks), 2))
+    lengths[:, 0] = np.repeat(person_lengths, np.diff(links.starts))
+    lengths[:, 1] = track_lengths[links.tracks]
+    return _summarise(_tally(overlaps, links, lengths))
+
+
+def combine_hota(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    return _summarise(np.sum([tallies_of(summary) for summary in summaries], axis=0))

@@ -1,0 +1,145 @@
+"""Per-frame pairing of labels with detections and with tracks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats, Ints
+from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign, assign_most
+from ped_tracker_ros.core.boxes import H, Z
+from ped_tracker_ros.core.gating import near_pairs
+from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.core.overlap import footprint_at, footprints, volume_iou
+from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME
+
+ROUNDING = float(np.finfo(np.float64).eps)
+
+
+class Overlaps(NamedTuple):
+    """Every label and track that overlap. Label row i has the pairs `starts[i]:starts[i + 1]`."""
+
+    label_offsets: Ints
+    track_offsets: Ints
+    starts: Ints
+    columns: Ints  # the track's place within its frame
+    track_rows: Ints
+    ious: Floats
+
+
+@kernel
+def number_ids(ids: Ints) -> tuple[Ints, int]:
+    """Each id's number in order of first appearance, and how many there are. Faster than a sort."""
+    numbers, table, count = np.empty(len(ids), np.int64), {0: 0}, 0
+    table.clear()
+    # Ids recur frame after frame, so a small direct-mapped cache answers nearly every look-up.
+    recent_id, recent_number = np.empty(4096, np.int64), np.empty(4096, np.int64)
+    recent_number[:] = UNMATCHED
+    for row, key in enumerate(ids):
+        slot = (key ^ (key >> 12)) & 4095
+        if recent_number[slot] == UNMATCHED or recent_id[slot] != key:
+            if key not in table:
+                table[key] = count
+                count += 1
+            recent_id[slot], recent_number[slot] = key, table[key]
+        numbers[row] = recent_number[slot]
+    return numbers, count
+
+
+@kernel
+def first_repeated_row(offsets: Ints, numbers: Ints, count: int) -> int:
+    """The first row whose id is already in its frame, or UNMATCHED."""
+    last_frame = np.empty(count, np.int64)
+    last_frame[:] = UNMATCHED
+    for frame in range(len(offsets) - 1):
+        for row in range(offsets[frame], offsets[frame + 1]):
+            if last_frame[numbers[row]] == frame:
+                return row
+            last_frame[numbers[row]] = frame
+    return UNMATCHED
+
+
+@kernel
+def match_centres(a_offsets: Ints, a: Floats, b_offsets: Ints, b: Floats, gate: float) -> Ints:
+    """Each row of `a`'s partner in `b`, or UNMATCHED: most pairs, then least ground distance."""
+    partners = np.empty(len(a), np.int64)
+    for frame in range(len(a_offsets) - 1):
+        first, others = a_offsets[frame], b[b_offsets[frame] : b_offsets[frame + 1]]
+        starts, columns, distances = near_pairs(a[first : a_offsets[frame + 1]], others, gate)
+        for row, pair in enumerate(assign_most(starts, columns, distances, len(others), gate)):
+            partners[first + row] = pair if pair == UNMATCHED else b_offsets[frame] + columns[pair]
+    return partners
+
+
+@subkernel
+def _largest_reach(table: Floats) -> float:
+    squared = 0.0
+    for row in range(len(table)):
+        squared = max(squared, table[row, 2] ** 2 + table[row, 3] ** 2)
+    return math.sqrt(squared)
+
+
+@kernel
+def _fill_overlaps(found: Overlaps, labels: Floats, tracks: Floats) -> int:
+    """The number of pairs, or -1 if `found` has no room for them."""
+    label_offsets, track_offsets, all_starts, all_columns, track_rows, ious = found
+    count = 0
+    for frame in range(len(label_offsets) - 1):
+        first_label, first_track = label_offsets[frame], track_offsets[frame]
+        a = labels[first_label : label_offsets[frame + 1]]
+        b = tracks[first_track : track_offsets[frame + 1]]
+        a_prints, b_prints = footprints(a), footprints(b)
+        starts, columns, _ = near_pairs(a, b, _largest_reach(a_prints) + _largest_reach(b_prints))
+        if count + len(columns) > len(ious):
+            return -1
+        for i in range(len(a)):
+            all_starts[first_label + i] = count
+            for pair in range(starts[i], starts[i + 1]):
+                j = columns[pair]
+                a_print, b_print = footprint_at(a_prints, i), footprint_at(b_prints, j)
+                iou = volume_iou(a_print, a[i, Z], a[i, H], b_print, b[j, Z], b[j, H])
+                all_columns[count], track_rows[count], ious[count] = j, first_track + j, iou
+                count += iou > 0.0
+    all_starts[len(labels)] = count
+    return count
+
+
+def find_overlaps(
+    label_offsets: Ints, labels: Floats, track_offsets: Ints, tracks: Floats
+) -> Overlaps:
+    rows = (label_offsets, track_offsets, np.empty(len(labels) + 1, np.int64))
+    room = 3 * len(labels) + 1024
+    while True:
+        columns, track_rows, ious = (
+            np.empty(room, np.int64),
+            np.empty(room, np.int64),
+            np.empty(room),
+        )
+        count = _fill_overlaps(Overlaps(*rows, columns, track_rows, ious), labels, tracks)
+        if count >= 0:
+            return Overlaps(*rows, columns[:count], track_rows[:count], ious[:count])
+        room *= 4
+
+
+@subkernel
+def assign_frame(overlaps: Overlaps, costs: Floats, frame: int, unmatched_cost: float) -> Ints:
+    """The chosen pair of each label of one frame."""
+    labels, tracks = overlaps.label_offsets, overlaps.track_offsets
+    starts = overlaps.starts[labels[frame] : labels[frame + 1] + 1]
+    return assign(
+        starts, overlaps.columns, costs, tracks[frame + 1] - tracks[frame], unmatched_cost
+    )
+
+
+@kernel
+def accept(overlaps: Overlaps, min_iou: float) -> Ints:
+    """Each label's track row or UNMATCHED: most pairs at `min_iou`, then greatest total IoU."""
+    costs = np.empty(len(overlaps.ious))
+    for pair, iou in enumerate(overlaps.ious):
+        costs[pair] = 1.0 - iou if iou >= min_iou else FORBIDDEN
+    accepted = np.empty(len(overlaps.starts) - 1, np.int64)
+    for frame in range(len(overlaps.label_offsets) - 1):
+        first = overlaps.label_offsets[frame]
+        for row, pair in enumerate(assign_frame(overlaps, costs, frame, MAX_BOXES_PER_FRAME + 1.0)):
+            accepted[first + row] = pair if pair == UNMATCHED else overlaps.track_rows[pair]
+    return accepted

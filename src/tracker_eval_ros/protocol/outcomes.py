@@ -1,0 +1,178 @@
+"""The four trajectory tests: how one tracker fared in each event, and the curves that follow."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats, Ints, Record, Records
+from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.jit import kernel, subkernel
+from tracker_eval_ros.protocol.events import Truth
+from tracker_eval_ros.protocol.settings import FrameCounts
+from tracker_eval_ros.tables import BoxTable
+
+TESTS = ("gap_continuation", "post_gap_recovery", "close_neighbour", "initialisation")
+CONTINUATION, RECOVERY, CLOSE_NEIGHBOUR, INITIALISATION = range(4)
+CAUSES = ("success", "never acquired", "no output", "drifted", "identity changed")
+SUCCESS, NEVER_ACQUIRED, NO_OUTPUT, DRIFTED, IDENTITY_CHANGED = range(5)
+
+# One row for each event, in the same order for every tracker.
+OUTCOME = np.dtype(
+    [
+        ("test", np.int64),  # index into TESTS
+        ("person", np.int64),  # the label's id
+        ("first_frame", np.int64),
+        ("last_frame", np.int64),
+        ("difficulty", np.float64),  # a gap's length in frames, or a neighbour's distance in metres
+        # Continuation: the greatest age held, or -1. Initialisation: the delay in frames, or -1.
+        ("frames", np.int64),
+        ("cause", np.int64),  # index into CAUSES
+        ("failed_frame", np.int64),  # -1 on success
+        ("track", np.int64),  # the id that stood for the person, or -1
+    ]
+)
+
+
+class _Story(NamedTuple):
+    """Per place: whom it shows and when, and what the tracker made of it."""
+
+    person: Ints
+    frame: Ints
+    track: Ints  # the accepted track's id, or UNMATCHED
+    held: Ints  # for how many places from here that stays the same id
+    last_track: Ints  # the person's latest accepted id so far
+    track_offsets: Ints
+    track_ids: Ints
+
+
+@kernel
+def _follow(order: Ints, person_starts: Ints, accepted: Ints, ids: Ints) -> tuple[Ints, Ints, Ints]:
+    columns = np.empty((3, len(order)), np.int64)
+    track, held, last_track = columns[0], columns[1], columns[2]
+    for person in range(len(person_starts) - 1):
+        first, end, latest = person_starts[person], person_starts[person + 1], UNMATCHED
+        for place in range(first, end):
+            row = accepted[order[place]]
+            track[place] = UNMATCHED if row == UNMATCHED else ids[row]
+            last_track[place] = latest = latest if row == UNMATCHED else ids[row]
+        for place in range(end - 1, first - 1, -1):
+            goes_on = place + 1 < end and track[place + 1] == track[place]
+            held[place] = (held[place + 1] + 1 if goes_on else 1) * (track[place] != UNMATCHED)
+    return track, held, last_track
+
+
+@subkernel
+def _open(outcome: Record, story: _Story, test: int, first: int, last: int, size: float) -> None:
+    outcome.test, outcome.person, outcome.difficulty = test, story.person[first], size
+    outcome.first_frame, outcome.last_frame = story.frame[first], story.frame[last]
+    outcome.frames, outcome.cause, outcome.failed_frame = -1, SUCCESS, -1
+    outcome.track = story.last_track[first]
+
+
+@subkernel
+def _fail(outcome: Record, story: _Story, place: int) -> None:
+    """Record why `outcome.track` does not stand for the person at `place`."""
+    outcome.failed_frame = frame = story.frame[place]
+    if outcome.track == UNMATCHED:
+        outcome.cause = NEVER_ACQUIRED
+    elif story.track[place] != UNMATCHED:
+        outcome.cause = IDENTITY_CHANGED
+    else:
+        outcome.cause = NO_OUTPUT
+        for row in range(story.track_offsets[frame], story.track_offsets[frame + 1]):
+            if story.track_ids[row] == outcome.track:
+                outcome.cause = DRIFTED
+
+
+@subkernel
+def _judge_start(outcome: Record, story: _Story, anchor: int, spans: FrameCounts) -> None:
+    last_try = anchor + spans.max_delay - 1
+    _open(outcome, story, INITIALISATION, anchor, last_try + spans.validation - 1, 0.0)
+    outcome.track, lost_at = UNMATCHED, last_try
+    for place in range(anchor, last_try + 1):
+        if story.track[place] != UNMATCHED:
+            outcome.track, lost_at = story.track[place], place + story.held[place]
+            if story.held[place] >= spans.validation:
+                outcome.frames = place - anchor + 1
+                return
+    _fail(outcome, story, lost_at)
+
+
+@kernel
+def _judge(
+    outcomes: Records,
+    story: _Story,
+    gaps: Ints,
+    windows: Ints,
+    distances: Floats,
+    anchors: Ints,
+    spans: FrameCounts,
+) -> int:
+    count = 0
+    for gap in range(len(gaps)):
+        before, length = gaps[gap, 0], gaps[gap, 1]
+        outcome, ages, count = outcomes[count], min(length, spans.max_gap_age), count + 1
+        _open(outcome, story, CONTINUATION, before, before + ages, float(length))
+        outcome.frames = min(story.held[before] - 1, ages)
+        if outcome.frames < ages:
+            _fail(outcome, story, before + story.held[before])
+        if length <= spans.max_gap_age:
+            outcome, after, count = outcomes[count], before + length + 1, count + 1
+            _open(outcome, story, RECOVERY, before, after, float(length))
+            if story.track[before] == UNMATCHED:
+                _fail(outcome, story, before)
+            elif story.track[after] != story.track[before]:
+                _fail(outcome, story, after)
+    for window, first in enumerate(windows):
+        outcome, count = outcomes[count], count + 1
+        _open(outcome, story, CLOSE_NEIGHBOUR, first, first + spans.window - 1, distances[window])
+        if story.held[first] < spans.window:
+            _fail(outcome, story, first + story.held[first])
+    for anchor in anchors:
+        _judge_start(outcomes[count], story, anchor, spans)
+        count += 1
+    return count
+
+
+def judge_events(truth: Truth, tracks: BoxTable, accepted: Ints) -> Records:
+    """The OUTCOME of every event, given each label's accepted track row."""
+    story = _Story(
+        truth.labels.ids[truth.order],
+        truth.frames[truth.order],
+        *_follow(truth.order, truth.person_starts, accepted, tracks.ids),
+        tracks.offsets,
+        tracks.ids,
+    )
+    outcomes = np.empty(2 * len(truth.gaps) + len(truth.windows) + len(truth.anchors), OUTCOME)
+    events = (truth.gaps, truth.windows, truth.window_distances, truth.anchors)
+    return outcomes[: _judge(outcomes, story, *events, truth.settings.in_frames(truth.fps))]
+
+
+def count_curves(truth: Truth, outcomes: Records) -> dict[str, dict[str, list[int]]]:
+    """For each test, the eligible and the successful events at each age, bin or delay."""
+    spans = truth.settings.in_frames(truth.fps)
+    gaps, recoveries, windows, starts = (outcomes[outcomes["test"] == test] for test in range(4))
+
+    def reaching(ages: Ints) -> Ints:
+        histogram = np.bincount(
+            np.clip(ages, 0, spans.max_gap_age), minlength=spans.max_gap_age + 1
+        )
+        return np.cumsum(histogram[::-1])[::-1][1:]
+
+    def binned(events: Records, edges: Floats) -> tuple[Ints, Ints]:
+        bins = np.searchsorted(edges[1:-1], events["difficulty"], side="right")
+        passed = bins[events["cause"] == SUCCESS]
+        size = len(edges) - 1
+        return np.bincount(bins, minlength=size), np.bincount(passed, minlength=size)
+
+    delays = np.bincount(np.maximum(starts["frames"], 0), minlength=spans.max_delay + 1)
+    curves = (
+        (reaching(gaps["difficulty"].astype(np.int64)), reaching(gaps["frames"])),
+        binned(recoveries, np.array(truth.settings.recovery_edges(truth.fps), np.float64)),
+        binned(windows, truth.settings.neighbour_edges()),
+        (np.full(spans.max_delay, len(starts)), np.cumsum(delays[1:])),
+    )
+    return {
+        test: {"eligible": eligible.tolist(), "success": success.tolist()}
+        for test, (eligible, success) in zip(TESTS, curves, strict=True)
+    }

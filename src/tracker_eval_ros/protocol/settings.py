@@ -1,0 +1,93 @@
+"""The protocol's thresholds, in seconds and metres, and what they come to in frames."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats
+from ped_tracker_ros.parameters import Parameters, parameter
+
+MIN_NEIGHBOUR_FRAMES = 3
+NEIGHBOUR_PERCENTILE = 10
+
+
+def _seconds(default: float, meaning: str) -> float:
+    return parameter(default, "s", meaning, minimum=0.001, maximum=60.0)
+
+
+def _iou(default: float, meaning: str) -> float:
+    return parameter(default, "", meaning, minimum=0.001, maximum=1.0)
+
+
+class FrameCounts(NamedTuple):
+    pre_gap: int
+    max_gap_age: int
+    recovery_bin: int
+    short_gap: int
+    warmup: int
+    window: int
+    max_delay: int
+    validation: int
+
+
+@dataclass(frozen=True)
+class ProtocolSettings(Parameters):
+    detection_gate_m: float = parameter(
+        0.3, "m", "a label with a detection this near is supported", maximum=10.0
+    )
+    accept_iou: float = _iou(0.3, "a track with this IoU stands for a label in the four tests")
+    clear_iou: float = _iou(0.3, "IoU of a match for CLEAR")
+    identity_iou: float = _iou(0.5, "IoU of a match for Identity")
+    pre_gap_s: float = _seconds(0.5, "support needed before a gap")
+    max_gap_s: float = _seconds(2.0, "longest gap age tested")
+    recovery_bin_s: float = _seconds(0.2, "width of a recovery bin")
+    short_gap_s: float = _seconds(0.2, "gap tolerated in a close-neighbour window")
+    warmup_s: float = _seconds(0.5, "support before the first close-neighbour window")
+    window_s: float = _seconds(1.0, "length of a close-neighbour window")
+    max_neighbour_m: float = parameter(
+        1.0, "m", "furthest neighbour that counts as close", minimum=0.1, maximum=10.0
+    )
+    neighbour_bin_m: float = parameter(0.1, "m", "width of a distance bin", minimum=0.01)
+    max_delay_s: float = _seconds(0.5, "longest initialisation delay tested")
+    validation_s: float = _seconds(1.0, "how long a new track must hold")
+
+    def in_frames(self, fps: float) -> FrameCounts:
+        def ceiling(seconds: float) -> int:
+            return max(1, math.ceil(seconds * fps - 1e-12))
+
+        return FrameCounts(
+            pre_gap=ceiling(self.pre_gap_s),
+            max_gap_age=max(1, round(self.max_gap_s * fps)),
+            recovery_bin=max(1, round(self.recovery_bin_s * fps)),
+            short_gap=round(self.short_gap_s * fps),
+            warmup=ceiling(self.warmup_s),
+            window=max(1, math.floor(self.window_s * fps + 0.5)),
+            max_delay=ceiling(self.max_delay_s),
+            validation=ceiling(self.validation_s),
+        )
+
+    def neighbour_edges(self) -> Floats:
+        bins = math.ceil(self.max_neighbour_m / self.neighbour_bin_m - 1e-9)
+        edges: Floats = np.round(np.arange(bins + 1) * self.neighbour_bin_m, 9)
+        edges[-1] = self.max_neighbour_m
+        return edges
+
+    def recovery_edges(self, fps: float) -> list[int]:
+        """Bin i holds the gaps of edges[i] to edges[i + 1] − 1 frames."""
+        frames = self.in_frames(fps)
+        return [*range(1, frames.max_gap_age + 1, frames.recovery_bin), frames.max_gap_age + 1]
+
+    def describe(self, fps: float) -> dict[str, Any]:
+        """The `settings` of a metrics file."""
+        frames = self.in_frames(fps)._asdict()
+        del frames["recovery_bin"]
+        return {
+            "fps": fps,
+            **self.values(),
+            **{f"{name}_frames": count for name, count in frames.items()},
+            "recovery_edges_frames": self.recovery_edges(fps),
+            "min_neighbour_frames": MIN_NEIGHBOUR_FRAMES,
+            "neighbour_edges_m": self.neighbour_edges().tolist(),
+        }

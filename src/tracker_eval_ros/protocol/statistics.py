@@ -1,0 +1,53 @@
+"""How much results vary between sequences."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ped_tracker_ros.core.arrays import Floats
+
+DRAWS = 2000
+
+
+def resample(count: int, *seed_words: str) -> Floats:
+    """DRAWS×count: how often each sequence is taken in each draw with replacement."""
+    seed = int.from_bytes(hashlib.sha256("\0".join(seed_words).encode()).digest()[:8], "little")
+    taken = np.random.default_rng(seed).integers(count, size=(DRAWS, count))
+    taken += count * np.arange(DRAWS)[:, None]
+    counts = np.bincount(taken.ravel(), minlength=DRAWS * count)
+    return counts.reshape(DRAWS, count).astype(np.float64)
+
+
+def interval(draws: Floats) -> tuple[float, float] | tuple[None, None]:
+    """The central 95% of the draws that are not NaN."""
+    kept = draws[~np.isnan(draws)]
+    if not len(kept):
+        return None, None
+    low, high = np.percentile(kept, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
+    """top / bottom, and NaN where nothing was eligible."""
+    below = np.asarray(bottom, np.float64)
+    quotient: Floats = np.asarray(top, np.float64) / np.where(below > 0, below, np.nan)
+    return quotient
+
+
+def bands(success: Floats, eligible: Floats, *seed_words: str) -> dict[str, list[float | None]]:
+    """Sequence bootstrap of Σ success / Σ eligible, for counts of shape sequences×bins."""
+    if not len(eligible):
+        return {"low": [None] * eligible.shape[1], "high": [None] * eligible.shape[1]}
+    taken = resample(len(eligible), *seed_words)
+    limits = [interval(draws) for draws in ratio(taken @ success, taken @ eligible).T]
+    return {"low": [low for low, _ in limits], "high": [high for _, high in limits]}
+
+
+def weighted_spread(values: Sequence[float], weights: Sequence[float]) -> list[float]:
+    """P10 and P90: the smallest values whose cumulative weight reaches that share."""
+    order = np.argsort(values)
+    cumulative = np.cumsum(np.asarray(weights, np.float64)[order])
+    places = np.searchsorted(cumulative, np.array([0.1, 0.9]) * cumulative[-1])
+    return [float(values[order[place]]) for place in places]
