@@ -1,12 +1,15 @@
 """Rigid transforms as rows (x, y, z, qx, qy, qz, qw), and moving upright boxes through them."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.core.boxes import YAW, X, Y, Z, wrap_angle
 from ped_tracker_ros.core.jit import kernel, subkernel
+
+Quaternion: TypeAlias = tuple[float, float, float, float]
 
 IDENTITY = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])
 
@@ -18,7 +21,19 @@ def quaternion_yaw(x: float, y: float, z: float, w: float) -> float:
 
 
 @subkernel
-def _rotate(pose: Floats, x: float, y: float, z: float, sign: float) -> tuple[float, float, float]:
+def multiply(a: Quaternion, b: Quaternion) -> Quaternion:
+    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
+    return (
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
+    )
+
+
+@subkernel
+def rotate(pose: Floats, x: float, y: float, z: float, sign: float) -> tuple[float, float, float]:
+    """A vector turned by the pose's rotation or, with `sign` -1, by its inverse."""
     qx, qy, qz, qw = sign * pose[3], sign * pose[4], sign * pose[5], pose[6]
     scale = 2.0 / (qx * qx + qy * qy + qz * qz + qw * qw)
     tx, ty, tz = scale * (qy * z - qz * y), scale * (qz * x - qx * z), scale * (qx * y - qy * x)
@@ -40,9 +55,9 @@ def transform_boxes(boxes: Floats, pose: Floats, inverse: bool) -> Floats:
     for row in range(len(boxes)):
         x, y, z = boxes[row, X], boxes[row, Y], boxes[row, Z]
         if inverse:
-            x, y, z = _rotate(pose, x - pose[0], y - pose[1], z - pose[2], -1.0)
+            x, y, z = rotate(pose, x - pose[0], y - pose[1], z - pose[2], -1.0)
         else:
-            x, y, z = _rotate(pose, x, y, z, 1.0)
+            x, y, z = rotate(pose, x, y, z, 1.0)
             x, y, z = x + pose[0], y + pose[1], z + pose[2]
         moved[row, X], moved[row, Y], moved[row, Z] = x, y, z
         moved[row, YAW] = wrap_angle(boxes[row, YAW] + (-heading if inverse else heading))
@@ -66,19 +81,18 @@ def transform_frames(boxes: Floats, offsets: Ints, poses: Floats, inverse: bool)
 def compose(a: Floats, b: Floats) -> Floats:
     """The transform that applies `b`, then `a`."""
     pose = np.empty(7)
-    x, y, z = _rotate(a, b[0], b[1], b[2], 1.0)
+    x, y, z = rotate(a, b[0], b[1], b[2], 1.0)
     pose[0], pose[1], pose[2] = a[0] + x, a[1] + y, a[2] + z
-    pose[3] = a[6] * b[3] + a[3] * b[6] + a[4] * b[5] - a[5] * b[4]
-    pose[4] = a[6] * b[4] - a[3] * b[5] + a[4] * b[6] + a[5] * b[3]
-    pose[5] = a[6] * b[5] + a[3] * b[4] - a[4] * b[3] + a[5] * b[6]
-    pose[6] = a[6] * b[6] - a[3] * b[3] - a[4] * b[4] - a[5] * b[5]
+    pose[3], pose[4], pose[5], pose[6] = multiply(
+        (a[3], a[4], a[5], a[6]), (b[3], b[4], b[5], b[6])
+    )
     return pose
 
 
 @kernel
 def invert(a: Floats) -> Floats:
     pose = np.empty(7)
-    pose[0], pose[1], pose[2] = _rotate(a, -a[0], -a[1], -a[2], -1.0)
+    pose[0], pose[1], pose[2] = rotate(a, -a[0], -a[1], -a[2], -1.0)
     pose[3], pose[4], pose[5], pose[6] = -a[3], -a[4], -a[5], a[6]
     return pose
 
