@@ -1,0 +1,145 @@
+"""The JRDB folder layout, as the paper has it and as the public download has it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Bools, Floats, Ints
+from ped_tracker_ros.core.poses import IDENTITY
+from ped_tracker_ros.errors import InputError
+from ped_tracker_ros.ros.pose_buffer import ODOMETRY, NoPoseError, PoseBuffer
+from ped_tracker_ros.ros.transforms import Transform
+from tracker_eval_ros.recordings.folders import checksum, child, chosen_names, files_by_stem
+from tracker_eval_ros.recordings.jrdb_json import BoxFile, read_boxes
+from tracker_eval_ros.recordings.model import Reading, Sequence
+from tracker_eval_ros.recordings.odometry import read_frame_times, read_odometry
+from tracker_eval_ros.recordings.options import ReadOptions
+
+JRDB_FPS = 15.0
+
+
+def _box_folder(root: Path, kind: str) -> Path | None:
+    return child(root, f"{kind}_3d") or child(child(root, kind), f"{kind}_3d")
+
+
+def is_jrdb_folder(root: Path) -> bool:
+    return bool(_box_folder(root, "labels") or _box_folder(root, "detections"))
+
+
+def _poses_for(stamps: Ints, pose_stamps: Ints, poses: Floats, path: Path) -> Floats:
+    """Row by row where the odometry has the frames' own times, else interpolated."""
+    if len(poses) >= len(stamps) > 1:
+        slack = np.median(np.diff(stamps)) / 2
+        if (np.abs(pose_stamps[: len(stamps)] - stamps) < slack).all():
+            return poses[: len(stamps)]
+    buffer = PoseBuffer(live=False)
+    for stamp, pose in zip(pose_stamps.tolist(), poses.tolist(), strict=True):
+        buffer.add(Transform(stamp, "world", "sensor", pose), ODOMETRY)
+    try:
+        found = [buffer.lookup("world", "sensor", stamp) for stamp in stamps.tolist()]
+    except NoPoseError as error:
+        raise InputError(f"{path}: does not cover the times in frames_pc.json: {error}") from None
+    return np.array(found).reshape(-1, 7)
+
+
+def _labelled_frames(labels: BoxFile, frame_count: int) -> Bools | None:
+    """The listed frames, if the file lists only every n-th. Otherwise an absent frame is empty."""
+    steps = np.diff(labels.listed_frames)
+    if len(steps) < 5 or np.median(steps) < 2:
+        return None
+    labelled = np.zeros(frame_count, np.bool_)
+    labelled[labels.listed_frames] = True
+    return labelled
+
+
+def _check_frame_count(boxes: BoxFile, frame_count: int, timeline: Path | None) -> None:
+    if boxes.frame_count > frame_count:
+        from_one = boxes.listed_frames[0] == 1 and boxes.frame_count == frame_count + 1
+        raise InputError(
+            f"{boxes.path}: has frame {boxes.frame_count - 1}, but {timeline} ends at frame "
+            f"{frame_count - 1}; "
+            + ("frames must count from 0" if from_one else "is that cut short?")
+        )
+
+
+class _Layout:
+    def __init__(self, root: Path, options: ReadOptions) -> None:
+        self.root, self.options, self.reading = root, options, Reading()
+        detections = (
+            Path(options.detections) if options.detections else _box_folder(root, "detections")
+        )
+        if detections is None:
+            raise InputError(f"{root}: no detections_3d folder; name one with --detections DIR")
+        odometry = Path(options.odometry) if options.odometry else child(root, "odometry")
+        self.detection_folder = _box_folder(detections, "detections") or detections
+        self.detections = files_by_stem(self.detection_folder, (".json",))
+        self.labels = files_by_stem(_box_folder(root, "labels"), (".json",))
+        self.odometry = files_by_stem(odometry, (".csv", ".json"))
+        self.times = child(root, "timestamps")
+
+    def _record(self, kind: str, name: str, path: Path) -> Path:
+        self.reading.checksums[f"{kind}/{name}"] = checksum(path)
+        return path
+
+    def names(self) -> list[str]:
+        names = chosen_names(sorted({*self.detections, *self.labels}), self.options.sequences)
+        if not names:
+            raise InputError(f"{self.detection_folder}: no <sequence>.json files")
+        labelled = any(name in self.labels for name in names)
+        for name in names:
+            if name not in self.detections or (labelled and name not in self.labels):
+                has, lacks = (
+                    ("labels", "detections") if name in self.labels else ("detections", "labels")
+                )
+                raise InputError(
+                    f"{self.root}: sequence {name} has {has} but no {lacks}; "
+                    "add the file, or leave it out with --sequences"
+                )
+        return names
+
+    def _timeline(self, name: str, boxes: list[BoxFile]) -> tuple[Ints, Floats]:
+        stamps, poses = None, None
+        source = child(child(self.times, name), "frames_pc.json")
+        if source is not None:
+            stamps = read_frame_times(self._record("times", name, source))
+        if name in self.odometry:
+            path = self._record("odometry", name, self.odometry[name])
+            pose_stamps, poses = read_odometry(path)
+            if stamps is not None and pose_stamps is not None:
+                poses = _poses_for(stamps, pose_stamps, poses, path)
+            else:
+                source = path
+                stamps = pose_stamps if stamps is None else stamps[: len(poses)]
+        elif not self.options.sensor_frame:
+            raise InputError(
+                f"{self.root}: no odometry/{name}.csv or .json; name a folder with --odometry DIR, "
+                "or track without a pose with --sensor-frame"
+            )
+        if stamps is None:
+            count = max(each.frame_count for each in boxes) if poses is None else len(poses)
+            fps = self.options.fps or JRDB_FPS
+            stamps = np.round(np.arange(count) * 1e9 / fps).astype(np.int64)
+            if not self.options.fps:
+                self.reading.notes.append("no frame times: JRDB's 15 Hz is assumed (see --fps)")
+        for each in boxes:
+            _check_frame_count(each, len(stamps), source)
+        if poses is None or self.options.sensor_frame:
+            return stamps, np.tile(IDENTITY, (len(stamps), 1))
+        return stamps, np.ascontiguousarray(poses[: len(stamps)])
+
+    def read(self, name: str) -> Sequence:
+        files = [read_boxes(self._record("detections", name, self.detections[name]), False)]
+        if name in self.labels:
+            files.append(read_boxes(self._record("labels", name, self.labels[name]), True))
+        stamps, poses = self._timeline(name, files)
+        detections, *labels = (each.table(len(stamps)) for each in files)
+        if not labels:
+            return Sequence(name, stamps, poses, detections)
+        labelled = _labelled_frames(files[1], len(stamps))
+        return Sequence(name, stamps, poses, detections, labels[0], labelled)
+
+
+def read_jrdb(root: Path, options: ReadOptions) -> Reading:
+    layout = _Layout(root, options)
+    layout.reading.sequences += [layout.read(name) for name in layout.names()]
+    return layout.reading

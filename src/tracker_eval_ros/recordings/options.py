@@ -1,0 +1,20 @@
+"""How to read a recording. Each field is a command-line option and a ROS parameter."""
+
+from dataclasses import dataclass
+
+from ped_tracker_ros.parameters import Parameters, parameter
+
+
+@dataclass(frozen=True)
+class ReadOptions(Parameters):
+    sequences: str = parameter("", "", "read only these sequences, separated by commas")
+    fps: float = parameter(0.0, "Hz", "nominal frame rate; 0: from the stamps", maximum=1000.0)
+    detections: str = parameter("", "", "folder of <sequence>.json from your own detector")
+    odometry: str = parameter("", "", "folder of <sequence>.csv or .json poses, if not in DATA")
+    sensor_frame: bool = parameter(False, "", "track in the sensor frame, without any pose")
+    allow_pose_jumps: bool = parameter(False, "", "accept odometry that jumps between frames")
+    z_offset: float = parameter(0.0, "m", "added to each detection's height", minimum=-1e3)
+    min_score: float = parameter(0.5, "", "least score of a detection", maximum=1.0)
+    score_scale: str = parameter(
+        "probability", "", "detection scores: probability, logit or percent"
+    )

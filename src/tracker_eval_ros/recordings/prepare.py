@@ -1,0 +1,150 @@
+"""From what a reader found to a recording that is fit to run on, whatever the format."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ped_tracker_ros.core.boxes import SCORE, Z, usable
+from ped_tracker_ros.errors import InputError, unknown
+from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME, MAX_FRAMES
+from tracker_eval_ros.protocol.scoring import find_fault
+from tracker_eval_ros.recordings.alignment import check_alignment, check_height, check_units
+from tracker_eval_ros.recordings.model import Reading, Recording, Sequence, nominal_rate
+from tracker_eval_ros.recordings.options import ReadOptions
+
+SCORE_SCALES = {
+    "probability": lambda scores: scores,
+    "percent": lambda scores: scores / 100.0,
+    "logit": lambda scores: 0.5 + 0.5 * np.tanh(scores / 2.0),
+}
+MAX_POSE_JUMP_M = 1.0
+RATE_TOLERANCE = 0.2
+MAX_HOLE_SHARE = 0.2
+
+
+def _filter_detections(sequence: Sequence, options: ReadOptions, notes: list[str]) -> Sequence:
+    table, what = sequence.detections, f"detections of {sequence.name}"
+    check_units(table, what)
+    boxes = table.boxes.copy()
+    boxes[:, Z] += options.z_offset
+    good = usable(boxes)
+    boxes[:, SCORE] = scores = SCORE_SCALES[options.score_scale](boxes[:, SCORE])
+    if (outside := good & ((scores < 0.0) | (scores > 1.0 + 1e-6))).any():
+        row = int(outside.argmax())
+        raise InputError(
+            f"{what}: frame {table.frames[row]}: score {table.boxes[row, SCORE]:g} is not a "
+            f"{options.score_scale}; say what it is with --score-scale logit or percent"
+        )
+    if not good.all():
+        notes.append(f"{what}: dropped {np.count_nonzero(~good)} NaN, infinite or empty boxes")
+    table = replace(table, boxes=boxes).where(good & (scores >= options.min_score))
+    if good.any() and not len(table):
+        notes.append(f"{what}: none has a score of {options.min_score:g} or more (see --min-score)")
+    if table.counts.max(initial=0) > MAX_BOXES_PER_FRAME:
+        frame = table.counts.argmax()
+        raise InputError(f"{what}: frame {frame}: over the limit of {MAX_BOXES_PER_FRAME} boxes")
+    return replace(sequence, detections=table)
+
+
+def _check_labels(sequence: Sequence) -> None:
+    if sequence.labels is not None:
+        check_units(sequence.labels, f"labels of {sequence.name}")
+        if fault := find_fault(sequence.labels):
+            frame = sequence.labels.frames[fault[0]]
+            raise InputError(f"labels of {sequence.name}: frame {frame}: {fault[1]}")
+
+
+def _check_pose_jumps(sequence: Sequence, fps: float) -> None:
+    """A jump is a move that the speed just before it does not explain."""
+    moves, intervals = np.diff(sequence.poses[:, :3], axis=0), np.diff(sequence.stamps)[:, None]
+    surprise = np.linalg.norm(moves[1:] - moves[:-1] * intervals[1:] / intervals[:-1], axis=1)
+    regular = np.abs(intervals[:, 0] * fps / 1e9 - 1.0) < 0.6
+    if len(jumps := np.flatnonzero((surprise > MAX_POSE_JUMP_M) & regular[1:] & regular[:-1])):
+        raise InputError(
+            f"odometry of {sequence.name}: jumps by {surprise[jumps[0]]:.1f} m at frame "
+            f"{jumps[0] + 2}, which breaks every track; use a continuous frame such as odom, "
+            "or pass --allow-pose-jumps"
+        )
+
+
+def _frame_rate(reading: Reading, options: ReadOptions) -> float:
+    stated = options.fps or reading.fps
+    fps = stated or nominal_rate([sequence.stamps for sequence in reading.sequences])
+    if fps is None:
+        raise InputError("one frame is too few to find the frame rate; give it with --fps")
+    for sequence in reading.sequences:
+        own = nominal_rate([sequence.stamps])
+        if own is not None and len(sequence) > 5 and abs(own / fps - 1.0) > RATE_TOLERANCE:
+            raise InputError(
+                f"the stamps of {sequence.name} come at {own:.4g} Hz, not {fps:.4g} Hz; "
+                + (
+                    "check --fps and the stamps' unit"
+                    if stated
+                    else "run it apart with --sequences"
+                )
+            )
+    if not 0.1 <= fps <= 1000:
+        raise InputError(f"the stamps come at {fps:.4g} Hz; are they in nanoseconds?")
+    return fps
+
+
+def _label_rate(sequences: list[Sequence], fps: float, notes: list[str]) -> float:
+    labelled = [
+        each for each in sequences if each.labels is not None and len(each.scored_frames) > 1
+    ]
+    strides = {round(float(np.median(np.diff(each.scored_frames)))) for each in labelled}
+    if len(strides) > 1:
+        raise InputError(
+            "sequences are labelled at different rates; run them apart with --sequences"
+        )
+    label_fps = fps / max(strides, default=1)
+    if label_fps != fps:
+        notes.append(f"labels come at {label_fps:g} Hz: only the labelled frames are scored")
+    for sequence in labelled:
+        holes = sequence.after_hole(label_fps)
+        if len(holes) > 20 and holes.mean() > MAX_HOLE_SHARE:
+            raise InputError(
+                f"labels of {sequence.name}: too uneven to score, as {holes.mean():.0%} of their "
+                f"intervals are well over 1/{label_fps:g} s"
+            )
+        if holes.any():
+            notes.append(f"{sequence.name}: {holes.sum()} holes in time; no event crosses one")
+    return label_fps
+
+
+def prepare(source: str, reading: Reading, options: ReadOptions) -> Recording:
+    """Filter the detections, find the rates, and raise InputError for what would mislead."""
+    if options.score_scale not in SCORE_SCALES:
+        raise unknown("score scale", options.score_scale, SCORE_SCALES)
+    notes = list(dict.fromkeys(reading.notes))
+    for sequence in reading.sequences:
+        if len(sequence) > MAX_FRAMES:
+            raise InputError(f"{sequence.name}: over the limit of {MAX_FRAMES} frames")
+        if not len(sequence):
+            notes.append(f"{sequence.name} has no frames and is left out")
+    if not (filled := [each for each in reading.sequences if len(each)]):
+        raise InputError(f"{source}: no frames")
+    sequences = [_filter_detections(each, options, notes) for each in filled]
+    fps = _frame_rate(replace(reading, sequences=sequences), options)
+    height_errors = []
+    for sequence in sequences:
+        _check_labels(sequence)
+        if not options.allow_pose_jumps:
+            _check_pose_jumps(sequence, fps)
+        if sequence.labels is not None:
+            what = f"detections of {sequence.name}"
+            height_errors.append(check_alignment(sequence, sequence.detections, False, what))
+    check_height(height_errors, f"{source}: the detections", "--z-offset", options.z_offset)
+    if options.sensor_frame:
+        notes.append("tracked in the sensor frame, without any pose")
+    label_fps = _label_rate(sequences, fps, notes)
+    return Recording(
+        source,
+        sequences,
+        fps,
+        label_fps,
+        options.min_score,
+        reading.checksums,
+        reading.simulated,
+        notes,
+    )
