@@ -38,7 +38,6 @@ setup(
         "rosbags>=0.11",
         "scipy>=1.8",
         "shapely>=2.0",
-        "typer>=0.15",
     ],
     extras_require={
         "ros": [

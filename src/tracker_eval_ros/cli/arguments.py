@@ -1,0 +1,87 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ped_tracker_ros.parameters import Declared, Parameters
+from tracker_eval_ros.protocol.settings import ProtocolSettings
+from tracker_eval_ros.recordings.options import ReadOptions
+
+if TYPE_CHECKING:
+    from tracker_eval_ros.runs.choices import TrackerChoice
+
+
+def positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"must be a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def add_declared(parser: ArgumentParser, kind: type[Parameters], title: str) -> None:
+    """One option for each declared parameter; `declared` reads them back."""
+    group = parser.add_argument_group(title)
+    for name, declaration in kind.declarations().items():
+        default, meaning = declaration.default, declaration.meaning.replace("%", "%%")
+        options: dict[str, Any] = {"metavar": "TEXT" if isinstance(default, str) else "N"}
+        if isinstance(default, bool):
+            options = {"action": BooleanOptionalAction if default else "store_true"}
+        elif default:
+            meaning += f" (default: {f'{default} {declaration.unit}'.strip()})"
+        group.add_argument(f"--{name.replace('_', '-')}", default=None, help=meaning, **options)
+
+
+def declared(arguments: Namespace, kind: type[Declared]) -> Declared:
+    given = {name: getattr(arguments, name) for name in kind.declarations()}
+    return kind.parse({name: value for name, value in given.items() if value is not None})
+
+
+def add_data(parser: ArgumentParser, optional: bool = False) -> None:
+    meaning = "a JRDB-layout folder, a bag, a folder of bags, or an earlier or live run"
+    parser.add_argument(
+        "data", metavar="DATA", type=Path, nargs="?" if optional else None, help=meaning
+    )
+    add_declared(parser, ReadOptions, "reading DATA")
+
+
+def add_protocol(parser: ArgumentParser) -> None:
+    add_declared(parser, ProtocolSettings, "the protocol")
+
+
+def add_output(parser: ArgumentParser, metavar: str = "RUN") -> None:
+    parser.add_argument("--out", metavar=metavar, type=Path, required=True, help="a new folder")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
+
+
+def add_trackers(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--trackers",
+        metavar="A,B",
+        action="append",
+        default=[],
+        help="each is [LABEL=]NAME: a built-in, NAME@CHECKOUT, module:Class, file.py:Class or "
+        "a parameter file.yaml (default: all built-ins)",
+    )
+    parser.add_argument(
+        "--set",
+        metavar="LABEL.NAME=VALUE",
+        action="append",
+        default=[],
+        help="a tracker's parameter; may be repeated",
+    )
+
+
+def chosen_trackers(arguments: Namespace, has_labels: bool) -> list["TrackerChoice"]:
+    from ped_tracker_ros.errors import InputError
+    from ped_tracker_ros.trackers.registry import BUILT_IN, tracker_type
+    from tracker_eval_ros.runs.choices import parse_choices
+
+    items = [item for group in arguments.trackers for item in group.split(",")]
+    everyone = (name for name in BUILT_IN if has_labels or not tracker_type(name).uses_labels)
+    choices = parse_choices(items or everyone, arguments.set)
+    for choice in choices:
+        if not has_labels and choice.entry().uses_labels:
+            raise InputError(f"{choice.label} needs labels, and this recording has none")
+    if not choices:
+        raise InputError("--trackers names no tracker")
+    return choices

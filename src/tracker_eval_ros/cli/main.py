@@ -1,0 +1,78 @@
+"""The entry point. Only the chosen command's module is imported, so `--help` is instant."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from ped_tracker_ros.errors import InputError, TrackerError, unknown
+
+DONE, NOT_PASSED, BAD_INPUT = 0, 1, 2
+
+# Each is a module of this package with `add_arguments(parser)` and `main(arguments) -> int`.
+COMMANDS = {
+    "demo": "run the main job on a simulated crowd",
+    "run": "track a recording, score it and write a report",
+    "score": "score tracks that were made elsewhere",
+    "report": "rebuild the report of one or more runs",
+    "compare": "paired differences between two trackers or runs",
+    "check": "test a run against limits, for CI",
+    "stress": "degrade the detections, or grow the crowd, until trackers fail",
+    "tune": "search a tracker's parameters",
+    "monitor": "watch the trackers of a live robot",
+    "export": "write a run's tracks as CSV or JRDB text",
+    "convert": "write a recording as ROS 2 bags, or the reverse",
+    "trackers": "list the trackers and their parameters",
+    "doctor": "say whether this machine is fit to measure on",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: pedeval COMMAND [options]\n\n"
+        f"Choose, tune and watch a 3D pedestrian tracker.\n\n{commands}\n\n"
+        "Start with: pedeval demo --out results/demo\n"
+        "Exit status: 0 done, 1 a check failed or a run is incomplete, 2 bad input."
+    )
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    if not words or words[0] in ("-h", "--help"):
+        print(_overview())
+        return DONE
+    if words[0] == "--version":
+        print(import_module("importlib.metadata").version("tracker_eval_ros"))
+        return DONE
+    if words[0] not in COMMANDS:
+        raise unknown("command", words[0], COMMANDS)
+    command = import_module(f"tracker_eval_ros.cli.{words[0]}")
+    parser = _Parser(
+        f"pedeval {words[0]}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    command.add_arguments(parser)
+    return int(command.main(parser.parse_args(words[1:])))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _dispatch(sys.argv[1:] if words is None else words)
+    except (InputError, TrackerError, OSError) as error:
+        print(f"pedeval: {error}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError | PermissionError) else NOT_PASSED
+    except KeyboardInterrupt:
+        print("pedeval: interrupted", file=sys.stderr)
+        return NOT_PASSED
+    finally:
+        signal.signal(signal.SIGTERM, previous)

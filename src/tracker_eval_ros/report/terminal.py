@@ -1,0 +1,76 @@
+"""A run's results as a table in the terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tracker_eval_ros.protocol.headlines import HEADLINES, headline_counts
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.runs.folder import Run
+
+ABSENT = "–"
+_TEST_COLUMNS = ("gap", "recov.", "close", "start")
+
+
+def _accuracy(metrics: Summary) -> list[str]:
+    combined = metrics["combined"]
+    shares = [combined["hota"]["HOTA"], combined["identity"]["IDF1"]]
+    counts = headline_counts(combined, metrics["settings"]).values()
+    tests = [
+        f"{100 * success / eligible:.1f}" if eligible else ABSENT for success, eligible in counts
+    ]
+    return [*(f"{100 * share:.1f}" for share in shares), *tests]
+
+
+def _timing(runtime: Summary | None, over_ros: bool) -> list[str]:
+    def p99(name: str) -> str:
+        return f"{runtime[name]['p99']:.3g}" if runtime and runtime[name] else ABSENT
+
+    if not over_ros:
+        return [p99("step_ms")]
+    return [
+        p99("step_ms"),
+        p99("latency_ms"),
+        str(runtime["dropped_frames"]) if runtime else ABSENT,
+    ]
+
+
+def print_summary(run: Run, console: Console) -> None:
+    info = run.manifest
+    results = {label: run.metrics(label) or {} for label in info.trackers}
+    scored = {label: metrics for label, metrics in results.items() if "combined" in metrics}
+    over_ros, timed = info.mode in ("lockstep", "paced", "live"), info.mode != "scored"
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column("tracker", overflow="fold")
+    columns = ["HOTA", "IDF1", *_TEST_COLUMNS] if scored else []
+    columns += ["step", "total", "lost"][: 3 if over_ros else 1] if timed else []
+    for column in columns:
+        table.add_column(column, justify="right", no_wrap=True)
+    ranked = sorted(scored, key=lambda label: -scored[label]["combined"]["hota"]["HOTA"])
+    for label in [*ranked, *(label for label in results if label not in scored)]:
+        cells = _accuracy(scored[label]) if label in scored else [ABSENT] * 6 * bool(scored)
+        cells += _timing(results[label].get("runtime"), over_ros) if timed else []
+        table.add_row(Text(label), *cells)
+    frames = sum(entry.frames for entry in info.sequences)
+    console.print(
+        f"\n{info.data}: {len(info.sequences)} sequences, {frames} frames, {info.fps:g} Hz"
+    )
+    console.print(table)
+    if scored:
+        metrics = scored[ranked[0]]
+        counts = headline_counts(metrics["combined"], metrics["settings"])
+        for column, (name, headline) in zip(_TEST_COLUMNS, HEADLINES.items(), strict=True):
+            console.print(
+                f"{column:>6}  {headline.title}, % of {counts[name][1]} events", style="dim"
+            )
+    if timed:
+        console.print("  step  the tracker's step alone, p99 in ms", style="dim")
+    if over_ros:
+        console.print(" total  detections out to tracks in, p99 in ms; lost: frames", style="dim")
+    for note in info.notes:
+        console.print(f"note: {note}")
+    for label, entry in info.trackers.items():
+        if entry.status != "complete":
+            cause = entry.failure or "it was interrupted"
+            console.print(f"{label} {entry.status}, and is not ranked: {cause}", style="red")

@@ -1,0 +1,108 @@
+"""The trackers that a user chose for a run, each with its label and parameters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ped_tracker_ros.errors import InputError, unknown
+from ped_tracker_ros.trackers.registry import default_label, tracker_type
+from tracker_eval_ros.recordings.files import read_text
+from tracker_eval_ros.runs.manifest import TrackerEntry
+
+MAX_LABEL_BYTES = 80
+MAX_YAML_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class TrackerChoice:
+    label: str
+    source: str  # a name that `ped_tracker_ros.create` takes
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    def at_rate(self, fps: float) -> "TrackerChoice":
+        """With the recording's frame rate, unless the user gave this tracker another."""
+        return replace(self, parameters={"fps": fps, **self.parameters})
+
+    def entry(self) -> TrackerEntry:
+        """Raises InputError for an unknown tracker or parameter, or a bad value."""
+        kind = tracker_type(self.source)
+        try:
+            values = kind.parameter_type.parse(self.parameters).values()
+        except InputError as error:
+            raise InputError(f"{self.label}: {error}") from None
+        return TrackerEntry(self.source, values, kind.implementation, kind.uses_labels)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A YAML file whose top level is a mapping."""
+    text = read_text(path)
+    if len(text) > MAX_YAML_BYTES:
+        raise InputError(f"{path}: over the limit of 1 MB for a YAML file")
+    try:
+        document = yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}: line {line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path}: expected lines of the form 'name: value'")
+    return document
+
+
+def _from_file(label: str, path: Path) -> TrackerChoice:
+    """A ROS parameter file for tracker_node, or just the mapping inside one."""
+    values = read_yaml(path)
+    nodes = [
+        each for each in values.values() if isinstance(each, dict) and "ros__parameters" in each
+    ]
+    if len(nodes) > 1:
+        raise InputError(f"{path}: has parameters for several nodes; keep the tracker's alone")
+    values = nodes[0]["ros__parameters"] if nodes else values
+    if not isinstance(values, dict) or not isinstance(values.get("tracker"), str):
+        raise InputError(f"{path}: no line 'tracker: NAME'")
+    choice = TrackerChoice(label or path.stem, values.pop("tracker"), values)
+    try:
+        choice.entry()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return choice
+
+
+def check_labels(labels: Iterable[str]) -> None:
+    seen = set()
+    for label in labels:
+        if not label.strip() or not label.isprintable() or len(label.encode()) > MAX_LABEL_BYTES:
+            raise InputError(
+                f"a tracker's label must be 1 to {MAX_LABEL_BYTES} printable bytes: {label!r}"
+            )
+        if label in seen:
+            raise InputError(f"two trackers are called {label!r}; name one, as in other={label}")
+        seen.add(label)
+
+
+def parse_choices(trackers: Iterable[str], overrides: Iterable[str] = ()) -> list[TrackerChoice]:
+    """From items `[LABEL=]NAME` or `[LABEL=]FILE.yaml`, and overrides `LABEL.parameter=value`."""
+    choices = []
+    for item in filter(None, map(str.strip, trackers)):
+        label, source = item.split("=", 1) if "=" in item.split("@")[0] else ("", item)
+        if source.lower().endswith((".yaml", ".yml")):
+            choices.append(_from_file(label, Path(source)))
+        else:
+            choices.append(TrackerChoice(label or default_label(source), source))
+    check_labels(choice.label for choice in choices)
+    by_label = {choice.label: choice for choice in choices}
+    for override in overrides:
+        target, equals, value = override.partition("=")
+        label, _, name = target.rpartition(".")
+        if not equals or (not label and len(choices) != 1):
+            raise InputError(f"--set takes TRACKER.parameter=value, not {override!r}")
+        if label and label not in by_label:
+            raise unknown("tracker in --set", label, by_label)
+        by_label[label or choices[0].label].parameters[name.strip()] = value.strip()
+    for choice in choices:
+        choice.entry()
+    return choices

@@ -1,0 +1,21 @@
+"""The last steps of every run: scores, then the report."""
+
+from pathlib import Path
+
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.runs.progress import Progress, silent
+from tracker_eval_ros.runs.scoring import score_run
+
+
+def finish_run(
+    run: Run, workers: int | None = None, report: bool = True, progress: Progress = silent
+) -> Path | None:
+    """Returns the report's path."""
+    score_run(run, workers, progress)
+    if not report:
+        return None
+    from tracker_eval_ros.report.page import write_report
+
+    progress("report", 0, 0)
+    write_report([run], run.path / "report.html")
+    return run.path / "report.html"

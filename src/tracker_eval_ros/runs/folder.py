@@ -1,0 +1,290 @@
+"""The run folder. It holds the recording as used, so it can be scored and replayed on its own."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+from dataclasses import replace
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Records
+from ped_tracker_ros.core.poses import IDENTITY
+from ped_tracker_ros.errors import InputError
+from tracker_eval_ros.protocol.outcomes import OUTCOME
+from tracker_eval_ros.protocol.settings import ProtocolSettings
+from tracker_eval_ros.recordings.files import read_json
+from tracker_eval_ros.recordings.folders import chosen_names
+from tracker_eval_ros.recordings.model import Reading, Recording, Sequence
+from tracker_eval_ros.recordings.odometry import POSE_COLUMNS
+from tracker_eval_ros.recordings.options import ReadOptions
+from tracker_eval_ros.runs.columns import (
+    Columns,
+    box_columns,
+    box_table,
+    read_columns,
+    record_columns,
+    records_from,
+    write_columns,
+)
+from tracker_eval_ros.runs.machine import describe_machine
+from tracker_eval_ros.runs.manifest import (
+    FORMAT_VERSION,
+    Manifest,
+    Mode,
+    SequenceEntry,
+    describe_versions,
+)
+from tracker_eval_ros.tables import STEP, BoxTable
+
+# All that a run writes, and so all that --overwrite may remove.
+CONTENTS = (
+    *("recording", "tracks", "steps", "events", "metrics", "telemetry", "logs"),
+    *("figures", "tables", "studies", "report.html", "run.json"),
+)
+
+
+def file_name(name: str) -> str:
+    """A user's name as one harmless path component; most names stay as they are."""
+    return re.sub(r"^\.|[/\\%\x00-\x1f]", lambda found: f"%{ord(found[0]):02X}", name)
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Replace `path` in one step, so that a reader never sees half of it. NaN becomes null."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(path.name + ".partial")
+    partial.write_bytes(msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+    partial.replace(path)
+
+
+def is_run_folder(path: Path) -> bool:
+    return (path / "run.json").is_file()
+
+
+def frame_columns(sequence: Sequence) -> Columns:
+    labelled = np.zeros(len(sequence), np.bool_)
+    labelled[sequence.scored_frames] = sequence.labels is not None
+    poses = dict(zip(POSE_COLUMNS, np.ascontiguousarray(sequence.poses.T), strict=True))
+    return {"stamp_ns": sequence.stamps, **poses, "labelled": labelled}
+
+
+def sequence_digest(sequence: Sequence) -> str:
+    """Equal for equal input, whichever format it came in: values are rounded to a millimetre."""
+    digest = hashlib.sha256(np.round((sequence.stamps - sequence.stamps[:1]) / 1e6).tobytes())
+    digest.update(np.round(sequence.poses[:, :3] * 1e3 + 0.123456).astype(np.int64).tobytes())
+    for table in (sequence.detections, sequence.labels):
+        if table is not None:
+            values = table.boxes[:, [0, 1, 2, 3, 4, 5, 7]] * 1e3 + 0.123456  # off common ties
+            for part in (table.offsets, table.ids, np.round(values).astype(np.int32)):
+                digest.update(part.tobytes())
+    return digest.hexdigest()
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+class Run:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path, self.manifest = path, manifest
+        self._lock: int | None = None
+
+    @classmethod
+    def open(cls, path: Path | str) -> "Run":
+        path = Path(path)
+        if not is_run_folder(path):
+            raise InputError(f"{path}: not a run folder, as it has no run.json")
+        version = read_json(path / "run.json", _Version).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(f"{path}: written in format {version} by a later release; upgrade")
+        return cls(path, read_json(path / "run.json", Manifest))
+
+    @classmethod
+    def create(
+        cls,
+        path: Path,
+        recording: Recording,
+        mode: Mode,
+        settings: ProtocolSettings | None = None,
+        overwrite: bool = False,
+    ) -> "Run":
+        """Start a run in an empty folder, and keep others out of it until `close`."""
+        manifest = Manifest(
+            created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+            mode=mode,
+            data=recording.source,
+            simulated=recording.simulated,
+            fps=recording.fps,
+            label_fps=recording.label_fps,
+            min_score=recording.min_score,
+            settings=(settings or ProtocolSettings()).values(),
+            sequences=[],
+            checksums=recording.checksums,
+            versions=describe_versions(),
+            machine=describe_machine(),
+            notes=list(recording.notes),
+        )
+        run = cls(path, manifest)
+        check_destination(path, overwrite, recording.source)
+        path.mkdir(parents=True, exist_ok=True)
+        run.lock()
+        check_destination(path, overwrite, recording.source)  # another may have finished meanwhile
+        for entry in (path / name for name in CONTENTS):
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink(missing_ok=True)
+        run.save()
+        for sequence in recording.sequences:
+            run.add_sequence(sequence)
+        run.save()
+        return run
+
+    def lock(self) -> None:
+        """The system releases this lock however the process ends."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+            raise InputError(f"{self.path}: another run is writing to this folder") from None
+        self._lock = descriptor
+
+    def close(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def save(self) -> None:
+        write_json(self.path / "run.json", self.manifest)
+
+    def reload(self) -> None:
+        """Take up what a node of this run has saved."""
+        self.manifest = Run.open(self.path).manifest
+
+    @property
+    def settings(self) -> ProtocolSettings:
+        return ProtocolSettings.parse(self.manifest.settings)
+
+    @property
+    def sequence_names(self) -> list[str]:
+        return [entry.name for entry in self.manifest.sequences]
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.manifest.sequences) and all(e.has_labels for e in self.manifest.sequences)
+
+    def table_path(self, kind: str, group: str, sequence: str) -> Path:
+        """A tracker's tracks, steps or events, or the recording's frames, detections or labels."""
+        return self.path / kind / file_name(group) / f"{file_name(sequence)}.arrows"
+
+    def metrics_path(self, tracker: str) -> Path:
+        return self.path / "metrics" / f"{file_name(tracker)}.json"
+
+    def add_sequence(self, sequence: Sequence) -> None:
+        name, labels = sequence.name, sequence.labels
+        write_columns(self.table_path("recording", "frames", name), frame_columns(sequence))
+        for group, table in (("detections", sequence.detections), ("labels", labels)):
+            if table is not None:
+                write_columns(self.table_path("recording", group, name), box_columns(table))
+        entry = SequenceEntry(name, len(sequence), labels is not None, sequence_digest(sequence))
+        self.manifest.sequences.append(entry)
+
+    def sequence(self, name: str) -> Sequence:
+        """A sequence with the frames that are on disk, which a live run may still be adding to."""
+        entry = self.manifest.sequences[self.sequence_names.index(name)]
+        frames = read_columns(self.table_path("recording", "frames", name))
+        count = len(frames.get("stamp_ns", ()))
+        detections, labels = (
+            read_columns(self.table_path("recording", group, name))
+            for group in ("detections", "labels")
+        )
+        whole = count >= entry.frames and detections and (labels or not entry.has_labels)
+        if not whole and self.manifest.mode != "live":
+            raise InputError(f"{self.path}: the recording of {name} is missing or cut off")
+        if not count:
+            return Sequence(name, np.empty(0, np.int64), np.empty((0, 7)), BoxTable.empty(0))
+        return Sequence(
+            name,
+            frames["stamp_ns"].copy(),
+            np.column_stack([frames[column] for column in POSE_COLUMNS]),
+            box_table(detections, count),
+            box_table(labels, count) if entry.has_labels else None,
+            frames["labelled"].copy()
+            if entry.has_labels and not frames["labelled"].all()
+            else None,
+        )
+
+    def recording(self) -> Recording:
+        """The input exactly as this run used it."""
+        info, sequences = self.manifest, [self.sequence(name) for name in self.sequence_names]
+        rates = (info.fps, info.label_fps)
+        return Recording(
+            info.data, sequences, *rates, info.min_score, info.checksums, info.simulated, info.notes
+        )
+
+    def write_tracks(self, tracker: str, sequence: str, tracks: BoxTable) -> None:
+        write_columns(self.table_path("tracks", tracker, sequence), box_columns(tracks))
+
+    def write_records(self, kind: str, tracker: str, sequence: str, rows: Records) -> None:
+        write_columns(self.table_path(kind, tracker, sequence), record_columns(rows))
+
+    def tracks(self, tracker: str, sequence: Sequence) -> BoxTable:
+        """World frame, on all the sequence's frames."""
+        path = self.table_path("tracks", tracker, sequence.name)
+        columns = read_columns(path)
+        finished = self.manifest.trackers[tracker].status == "complete"
+        if not columns and finished and self.manifest.mode != "live":
+            raise InputError(f"{path}: missing or cut off")
+        return box_table(columns, len(sequence))
+
+    def steps(self, tracker: str, sequence: str) -> Records:
+        return records_from(read_columns(self.table_path("steps", tracker, sequence)), STEP)
+
+    def outcomes(self, tracker: str, sequence: str) -> Records:
+        """OUTCOME rows. Their frames count all the sequence's frames, labelled or not."""
+        return records_from(read_columns(self.table_path("events", tracker, sequence)), OUTCOME)
+
+    def metrics(self, tracker: str) -> dict[str, Any] | None:
+        path = self.metrics_path(tracker)
+        return read_json(path, dict[str, Any]) if path.exists() else None
+
+
+def check_destination(path: Path, overwrite: bool, *inputs: str) -> None:
+    """Raises InputError unless writing a run to `path` would lose nothing unasked."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path}: is a file; a run needs a folder")
+    if not path.exists() or not any(path.iterdir()):
+        return
+    if not is_run_folder(path):
+        raise InputError(f"{path}: holds other files; choose an empty or new folder")
+    if not overwrite:
+        raise InputError(f"{path}: holds an earlier run; choose another folder or pass --overwrite")
+    for source in inputs:
+        if Path(source).exists() and Path(source).resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{path}: holds the input {source}; choose another folder")
+
+
+def read_run_as_data(path: Path, options: ReadOptions) -> Reading:
+    run = Run.open(path)
+    if options.detections or options.odometry:
+        raise InputError(f"{path}: a run folder brings its own detections and odometry")
+    sequences = [run.sequence(name) for name in chosen_names(run.sequence_names, options.sequences)]
+    if options.sensor_frame:
+        sequences = [replace(each, poses=np.tile(IDENTITY, (len(each), 1))) for each in sequences]
+    info, notes = run.manifest, []
+    if options.min_score < info.min_score:
+        notes.append(f"{path} holds no detections below a score of {info.min_score:g}")
+    fps = None if info.mode == "live" else info.fps
+    return Reading(sequences, dict(info.checksums), notes, fps, info.simulated)
