@@ -56,8 +56,8 @@ def hull_area(a: Footprint, b: Footprint) -> float:
     if cos * sin < 0.0:
         cos, sin, b_l, b_w = sin, cos, b_w, b_l
     cos, sin = abs(cos), abs(sin)
-    twice_area = 0.0
-    for _ in range(4):  # a quarter of the outline each, with a's corner at (a_l, a_w)
+    twice_area = first_x = first_y = last_x = last_y = 0.0
+    for quarter in range(4):  # the frame turns along, so a's corner is always (a_l, a_w)
         edge_x, edge_y = x + b_l * cos, y + b_l * sin
         early_x, early_y = edge_x + b_w * sin, edge_y - b_w * cos
         late_x, late_y = edge_x - b_w * sin, edge_y + b_w * cos
@@ -66,10 +66,11 @@ def hull_area(a: Footprint, b: Footprint) -> float:
         x1, y1 = (early_x, early_y) if b_leads else (a_l, a_w)
         x2, y2 = (late_x, late_y) if b_leads else (a_l, a_w)
         x3, y3 = (late_x, late_y) if late_y > a_w else (a_l, a_w)
-        x4, y4 = (late_x, late_y) if late_y > a_w else (-a_l, a_w)
-        twice_area += x1 * (y2 - y0) + x3 * (y4 - y2) + y1 * (x0 - x2) + y3 * (x2 - x4)
-        x, y, a_l, a_w, b_l, b_w = y, -x, a_w, a_l, b_w, b_l
-    return 0.5 * twice_area
+        twice_area += x0 * (y1 - last_y) + y0 * (last_x - x1) + x2 * (y3 - y1) + y2 * (x1 - x3)
+        if quarter == 0:
+            first_x, first_y = x0, y0
+        x, y, last_x, last_y, a_l, a_w, b_l, b_w = y, -x, y3, -x3, a_w, a_l, b_w, b_l
+    return 0.5 * (twice_area + last_x * first_y - last_y * first_x)
 
 
 @kernel
@@ -92,7 +93,7 @@ def _breadth(box: Footprint, dx: float, dy: float) -> float:
     return half_l * abs(dx * sin - dy * cos) + half_w * abs(dx * cos + dy * sin)
 
 
-@subkernel
+@kernel
 def giou_ceiling(a: Floats, i: int, b: Floats, j: int) -> float:
     """A cheap upper bound of `giou`, close to it for boxes that are apart.
 

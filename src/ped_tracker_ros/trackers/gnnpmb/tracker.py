@@ -50,7 +50,7 @@ def _two_heaviest_children(
     for row in range(len(evidence)):
         birth_costs[row] = -math.log(evidence[row] + settings.clutter_density)
     split, weight = counters.first_tracks, counters.second_weight
-    first, second = branch(tracks[:split], np.int64(0), 1.0 - weight, sweep, birth_costs, settings)
+    first, second = branch(tracks[:split], 0, 1.0 - weight, sweep, birth_costs, settings)
     third_weight = -math.inf
     if weight > 0.0:
         rest = tracks[split : counters.tracks]
