@@ -128,3 +128,11 @@ def test_gnnpmb_leaves_the_global_generator_alone():
     np.random.seed(7)
     run("gnnpmb", [[person()]] * 3)
     assert np.random.random() == np.random.RandomState(7).random_sample()
+
+
+@pytest.mark.parametrize("sides", [(-0.3, 0.15), (0.15, -0.3)])
+def test_in_an_empty_frame_gnnpmb_keeps_the_version_with_the_earlier_detection(sides):
+    _, split, merged = run("gnnpmb", [[person()], [person(x=x) for x in sides], []])
+    assert split.ids[0] == merged.ids[0] == 1
+    assert split.boxes[0, 0] > 0
+    assert np.sign(merged.boxes[0, 0]) == np.sign(sides[0])

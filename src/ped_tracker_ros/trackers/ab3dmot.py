@@ -11,12 +11,12 @@ from ped_tracker_ros.parameters import parameter
 from ped_tracker_ros.trackers.base import Frame, TrackerParameters, Tracks
 from ped_tracker_ros.trackers.box_filters import add_noise, correct_box, predict_velocity
 from ped_tracker_ros.trackers.box_tracks import (
-    MAX_FRAME_COUNT,
     MIN_VARIANCE,
     BoxTracker,
     boxes_of,
     count_outcome,
     drop_ended,
+    miss_limit,
     publish,
     start_track,
     unclaimed,
@@ -35,14 +35,7 @@ class AB3DMOTParameters(TrackerParameters):
     min_hits: int = parameter(
         3, "frames", "detections before a track is published", minimum=1, maximum=100, tune=(1, 6)
     )
-    max_misses: int = parameter(
-        15,
-        "frames",
-        "misses in a row that end a track",
-        minimum=1,
-        maximum=MAX_FRAME_COUNT,
-        tune=(2, 40),
-    )
+    max_misses: int = miss_limit(15, tune=(2, 40))
     measurement_noise: float = parameter(
         10.0, "m²", "variance of each detected box value", minimum=MIN_VARIANCE, tune=(0.1, 30.0)
     )

@@ -8,6 +8,7 @@ from ped_tracker_ros.core.arrays import Floats, Ints, Record, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.boxes import SCORE, YAW, H, L, W, X, Y, Z
 from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.parameters import parameter
 from ped_tracker_ros.trackers.base import Frame, Settings, Tracker
 from ped_tracker_ros.trackers.storage import OutputWithCovariances, new_output, with_room
 
@@ -34,6 +35,12 @@ COUNTERS = np.dtype([("tracks", np.int64), ("born", np.int64), ("frames", np.int
 
 # The tracks, the one row of counters and the one row of settings.
 State: TypeAlias = tuple[Records, Records, Records]
+
+
+def miss_limit(default: int, tune: tuple[int, int]) -> int:
+    """Declare a baseline's `max_misses`."""
+    meaning = "misses in a row that end a track"
+    return parameter(default, "frames", meaning, minimum=1, maximum=MAX_FRAME_COUNT, tune=tune)
 
 
 @subkernel

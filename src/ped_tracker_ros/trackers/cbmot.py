@@ -11,13 +11,13 @@ from ped_tracker_ros.parameters import parameter
 from ped_tracker_ros.trackers.base import Frame, TrackerParameters, Tracks
 from ped_tracker_ros.trackers.box_filters import correct_acceleration, predict_acceleration
 from ped_tracker_ros.trackers.box_tracks import (
-    MAX_FRAME_COUNT,
     MIN_VARIANCE,
     BoxTracker,
     boxes_of,
     chosen_columns,
     count_outcome,
     drop_ended,
+    miss_limit,
     publish,
     reinforced,
     start_track,
@@ -42,14 +42,7 @@ class CBMOTParameters(TrackerParameters):
     birth_score: float = parameter(
         0.15, "", "least score to be published at birth", maximum=1.0, tune=(0.15, 1.0)
     )
-    max_misses: int = parameter(
-        31,
-        "frames",
-        "misses in a row that end a track",
-        minimum=1,
-        maximum=MAX_FRAME_COUNT,
-        tune=(5, 60),
-    )
+    max_misses: int = miss_limit(31, tune=(5, 60))
     measurement_noise: float = parameter(
         1.0, "m²", "variance of a detected position", minimum=MIN_VARIANCE, tune=(0.1, 10.0)
     )

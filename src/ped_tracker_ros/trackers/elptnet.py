@@ -25,6 +25,7 @@ from ped_tracker_ros.trackers.box_tracks import (
     boxes_of,
     count_outcome,
     drop_ended,
+    miss_limit,
     publish,
     scoring_at_least,
     start_track,
@@ -47,14 +48,7 @@ class ELPTNetParameters(TrackerParameters):
     max_cost: float = parameter(
         0.2, "m", "limit on distance times the track's weight", maximum=100.0, tune=(0.1, 0.6)
     )
-    max_misses: int = parameter(
-        16,
-        "frames",
-        "misses in a row that end a track",
-        minimum=1,
-        maximum=MAX_FRAME_COUNT,
-        tune=(4, 40),
-    )
+    max_misses: int = miss_limit(16, tune=(4, 40))
     max_misses_new: int = parameter(
         2, "frames", "the same for a track with one detection", minimum=1, maximum=MAX_FRAME_COUNT
     )

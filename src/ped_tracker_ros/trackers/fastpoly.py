@@ -26,6 +26,7 @@ from ped_tracker_ros.trackers.box_tracks import (
     chosen_columns,
     count_outcome,
     drop_ended,
+    miss_limit,
     publish,
     reinforced,
     start_track,
@@ -64,14 +65,7 @@ class FastPolyParameters(TrackerParameters):
     min_mean_confidence: float = parameter(
         0.08, "", "a lower lifetime mean of confidence ends a track", maximum=1.0
     )
-    max_misses: int = parameter(
-        40,
-        "frames",
-        "misses in a row that end a track",
-        minimum=1,
-        maximum=MAX_FRAME_COUNT,
-        tune=(10, 60),
-    )
+    max_misses: int = miss_limit(40, tune=(10, 60))
     coast_frames: int = parameter(
         5, "frames", "misses in a row that are published", maximum=MAX_FRAME_COUNT, tune=(0, 20)
     )

@@ -12,13 +12,13 @@ from ped_tracker_ros.parameters import parameter
 from ped_tracker_ros.trackers.base import Frame, TrackerParameters, Tracks
 from ped_tracker_ros.trackers.box_filters import add_noise, correct_box, predict_velocity
 from ped_tracker_ros.trackers.box_tracks import (
-    MAX_FRAME_COUNT,
     MIN_VARIANCE,
     BoxTracker,
     boxes_of,
     chosen_columns,
     count_outcome,
     drop_ended,
+    miss_limit,
     publish,
     scoring_at_least,
     start_track,
@@ -39,14 +39,7 @@ class SimpleTrackParameters(TrackerParameters):
     min_hits: int = parameter(
         3, "frames", "detections before a track is published", minimum=1, maximum=100, tune=(1, 6)
     )
-    max_misses: int = parameter(
-        27,
-        "frames",
-        "misses in a row that end a track",
-        minimum=1,
-        maximum=MAX_FRAME_COUNT,
-        tune=(2, 40),
-    )
+    max_misses: int = miss_limit(27, tune=(2, 40))
     measurement_noise: float = parameter(
         1.0, "m²", "variance of each detected box value", minimum=MIN_VARIANCE, tune=(0.1, 10.0)
     )
