@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints
@@ -9,6 +10,7 @@ from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.ros.pose_buffer import ODOMETRY, NoPoseError, PoseBuffer
 from ped_tracker_ros.ros.transforms import Transform
+from tracker_eval_ros.recordings.files import read_json
 from tracker_eval_ros.recordings.folders import checksum, child, chosen_names, files_by_stem
 from tracker_eval_ros.recordings.jrdb_json import BoxFile, read_boxes
 from tracker_eval_ros.recordings.model import Reading, Sequence
@@ -16,6 +18,15 @@ from tracker_eval_ros.recordings.odometry import read_frame_times, read_odometry
 from tracker_eval_ros.recordings.options import ReadOptions
 
 JRDB_FPS = 15.0
+FACTS_FILE = "recording.json"
+
+
+class FolderFacts(msgspec.Struct):
+    """What the layout has no place for. Only folders written by this package have the file."""
+
+    fps: float | None = None
+    simulated: bool = False
+    partly_labelled: list[str] = []  # sequences whose absent frames are unlabelled, not empty
 
 
 def _box_folder(root: Path, kind: str) -> Path | None:
@@ -42,10 +53,10 @@ def _poses_for(stamps: Ints, pose_stamps: Ints, poses: Floats, path: Path) -> Fl
     return np.array(found).reshape(-1, 7)
 
 
-def _labelled_frames(labels: BoxFile, frame_count: int) -> Bools | None:
+def _labelled_frames(labels: BoxFile, frame_count: int, partly: bool) -> Bools | None:
     """The listed frames, if the file lists only every n-th. Otherwise an absent frame is empty."""
     steps = np.diff(labels.listed_frames)
-    if len(steps) < 5 or np.median(steps) < 2:
+    if not partly and (len(steps) < 5 or np.median(steps) < 2):
         return None
     labelled = np.zeros(frame_count, np.bool_)
     labelled[labels.listed_frames] = True
@@ -64,7 +75,10 @@ def _check_frame_count(boxes: BoxFile, frame_count: int, timeline: Path | None) 
 
 class _Layout:
     def __init__(self, root: Path, options: ReadOptions) -> None:
-        self.root, self.options, self.reading = root, options, Reading()
+        self.root, self.options = root, options
+        facts = child(root, FACTS_FILE)
+        self.facts = read_json(facts, FolderFacts) if facts else FolderFacts()
+        self.reading = Reading(fps=self.facts.fps, simulated=self.facts.simulated)
         detections = (
             Path(options.detections) if options.detections else _box_folder(root, "detections")
         )
@@ -135,7 +149,7 @@ class _Layout:
         detections, *labels = (each.table(len(stamps)) for each in files)
         if not labels:
             return Sequence(name, stamps, poses, detections)
-        labelled = _labelled_frames(files[1], len(stamps))
+        labelled = _labelled_frames(files[1], len(stamps), name in self.facts.partly_labelled)
         return Sequence(name, stamps, poses, detections, labels[0], labelled)
 
 
