@@ -1,0 +1,1 @@
+../src/tracker_eval_ros/studies/assets/stress_levels.yaml
