@@ -1,0 +1,1 @@
+"""HoldTrack: holds on to people who are hidden, and lets go of those who are gone."""
