@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
-from ped_tracker_ros.errors import TrackerError
+from ped_tracker_ros.errors import InputError, TrackerError
 from ped_tracker_ros.trackers.base import Frame, Tracker, TrackerParameters, Tracks
 from ped_tracker_ros.trackers.plugins import Plugin, load
 from ped_tracker_ros.wrappers.child import Child
-from ped_tracker_ros.wrappers.drivers.base import Driver, Step
+from ped_tracker_ros.wrappers.drivers.base import Driver, Refusal, Step
 from ped_tracker_ros.wrappers.remote import RemoteParameters, RemoteTracker, ask
 
 TIME_LIMITS = ("step_timeout_s", "start_timeout_s")
@@ -55,11 +55,16 @@ def plugin_type(plugin: Plugin) -> type[Tracker[Any]]:
 class PluginDriver(Driver):
     """The user's tracker inside the child process."""
 
+    explained = (TrackerError,)
+
     def __init__(self, plugin: tuple[str, str], values: dict[str, Any], path: list[str]) -> None:
         sys.path[:] = path
-        kind = plugin_type(Plugin(*plugin))
+        try:
+            kind = plugin_type(Plugin(*plugin))
+            self.tracker = kind(kind.parameter_type.parse(values))
+        except InputError as error:
+            raise Refusal(error) from None
         self.unchecked_update = load(Plugin(*plugin)).update  # our checks are not to be timed
-        self.tracker = kind(kind.parameter_type.parse(values))
 
     def facts(self) -> dict[str, Any]:
         return {"counts_frames": bool(self.tracker.counts_frames)}
@@ -68,7 +73,8 @@ class PluginDriver(Driver):
         self.tracker.clear()
 
     def warm_up(self) -> None:
-        self.tracker.warm_up()
+        if type(self.tracker).warm_up is not Tracker.warm_up:  # else the parent sends the steps
+            self.tracker.warm_up()
 
     def prepare(self, step: Step) -> Frame:
         return Frame(*step)
@@ -100,7 +106,11 @@ class GuardedPlugin(RemoteTracker):
 
     def warm_up(self) -> None:
         ask(self._child, self.parameters, "warm_up")
-        super().warm_up()
+        try:
+            super().warm_up()
+        except TrackerError:
+            # Made-up frames prove nothing. If real ones fail too, that failure has a place.
+            self.reset()
 
 
 def guard(plugin: Plugin, values: Mapping[str, Any]) -> Tracker[Any]:

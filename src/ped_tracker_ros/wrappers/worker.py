@@ -9,21 +9,21 @@ import time
 from importlib import import_module
 from typing import Any
 
-from ped_tracker_ros.errors import InputError, TrackerError
 from ped_tracker_ros.wrappers.causes import describe
 from ped_tracker_ros.wrappers.channel import DONE, FAILED, REFUSED, Channel
-from ped_tracker_ros.wrappers.drivers.base import Driver, Step
+from ped_tracker_ros.wrappers.drivers.base import Driver, Refusal, Step
 
 
 class Worker:
     """Each method is a request that the parent can make."""
 
+    kind: Any = Driver
     driver: Driver
 
-    def start(self, driver: str, *arguments: Any) -> dict[str, Any]:
+    def start(self, driver: str, *arguments: Any) -> Any:
         module, _, name = driver.partition(":")
-        kind: type[Driver] = getattr(import_module(module), name)
-        self.driver = kind(*arguments)
+        self.kind = getattr(import_module(module), name)
+        self.driver = self.kind(*arguments)
         return self.driver.facts()
 
     def clear(self) -> None:
@@ -46,11 +46,11 @@ class Worker:
     def answer(self, request: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
         try:
             return DONE, getattr(self, request)(*arguments)
-        except TrackerError as error:
+        except Refusal as error:
+            return REFUSED, str(error)
+        except self.kind.explained as error:
             return FAILED, str(error)
         except BaseException as error:  # sys.exit() too
-            if request == "start" and isinstance(error, InputError):
-                return REFUSED, str(error)
             return FAILED, f"raised {describe(error)}"
 
 

@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ped_tracker_ros.errors import InputError
-
 if TYPE_CHECKING:
     from ped_tracker_ros.core.arrays import Floats
 
 UNKNOWN = float("nan")
 _DISTRIBUTIONS = {"yaml": "pyyaml"}
+
+
+class Refusal(Exception):
+    """The user must change something before the tracker can start. The parent's InputError."""
 
 
 class Step(NamedTuple):
@@ -30,6 +32,8 @@ class Step(NamedTuple):
 
 class Driver(ABC):
     """A step has three parts, so that only the tracker's own work is timed."""
+
+    explained: ClassVar[tuple[type[Exception], ...]] = ()  # errors whose text is the whole cause
 
     @abstractmethod
     def clear(self) -> None:
@@ -70,7 +74,7 @@ class CheckoutDriver(Driver):
         try:
             self.load()
         except ModuleNotFoundError as error:
-            raise InputError(
+            raise Refusal(
                 f"the code in {root} imports {error.name}, which {sys.executable} lacks: "
                 "install it there, or check out the tested commit"
             ) from None
@@ -96,7 +100,7 @@ class CheckoutDriver(Driver):
 def _ask_to_install(modules: list[str]) -> None:
     if modules:
         names = " ".join(_DISTRIBUTIONS.get(name, name) for name in modules)
-        raise InputError(
+        raise Refusal(
             f"the authors' code needs more packages: run {shlex.quote(sys.executable)} -m pip "
             f"install {names}, or set the parameter python to an interpreter that has them"
         )
