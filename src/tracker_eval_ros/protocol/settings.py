@@ -8,7 +8,10 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats
 from ped_tracker_ros.parameters import Parameters, parameter
+from tracker_eval_ros.protocol.region import parse_region
+from tracker_eval_ros.protocol.runtime import DEFAULT_BUDGET_MS
 
+MAX_ERROR_M = 1.0
 MIN_NEIGHBOUR_FRAMES = 3
 NEIGHBOUR_PERCENTILE = 10
 
@@ -52,6 +55,23 @@ class ProtocolSettings(Parameters):
     neighbour_bin_m: float = parameter(0.1, "m", "width of a distance bin", minimum=0.01)
     max_delay_s: float = _seconds(0.5, "longest initialisation delay tested")
     validation_s: float = _seconds(1.0, "how long a new track must hold")
+    success_error_m: float = parameter(
+        0.5, "m", "a track this near a person is a success", minimum=0.01, maximum=MAX_ERROR_M
+    )
+    latency_budget_ms: float = parameter(
+        DEFAULT_BUDGET_MS, "ms", "time within which 99% of frames must be answered", minimum=0.001
+    )
+    region: str = parameter(
+        "",
+        "m",
+        "corners 'x,y x,y x,y' of a polygon in the sensor frame, to which results by range, "
+        "velocity error and ghosts are confined",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.region:
+            parse_region(self.region)
 
     def in_frames(self, fps: float) -> FrameCounts:
         def ceiling(seconds: float) -> int:

@@ -1,6 +1,7 @@
 """How much results vary between sequences."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike
 from ped_tracker_ros.core.arrays import Floats
 
 DRAWS = 2000
+THIN_EVENTS = 100  # the paper draws no point from fewer
+FEW_SEQUENCES = 5  # a bootstrap over fewer gives intervals that are too narrow
 
 
 def resample(count: int, *seed_words: str) -> Floats:
@@ -51,3 +54,18 @@ def weighted_spread(values: Sequence[float], weights: Sequence[float]) -> list[f
     cumulative = np.cumsum(np.asarray(weights, np.float64)[order])
     places = np.searchsorted(cumulative, np.array([0.1, 0.9]) * cumulative[-1])
     return [float(values[order[place]]) for place in places]
+
+
+def percentile_draws(samples: Sequence[Floats], percent: float, taken: Floats) -> Floats:
+    """A percentile of the pooled samples of each draw of sequences, to within 0.5%."""
+    ordered = [np.sort(each) for each in samples]
+    if not any(map(len, ordered)):
+        return np.full(len(taken), np.nan)
+    # A pooled percentile lies between the least and the greatest of those of its sequences.
+    own = [each[math.ceil(len(each) * percent / 100) - 1] for each in ordered if len(each)]
+    least, greatest = max(min(own), 1e-6), max(*own, 1e-6)
+    levels = np.geomspace(least, greatest, int(np.log(greatest / least) / 0.005) + 2)
+    below = np.array([np.searchsorted(each, levels, side="right") for each in ordered])
+    totals = taken @ np.array([len(each) for each in samples])
+    short = (taken @ below[:, :-1] < totals[:, None] * percent / 100).sum(axis=1)
+    return np.where(totals > 0, levels[short], np.nan)

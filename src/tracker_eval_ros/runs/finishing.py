@@ -19,3 +19,24 @@ def finish_run(
     progress("report", 0, 0)
     write_report([run], run.path / "report.html")
     return run.path / "report.html"
+
+
+def open_scored(path: Path, progress: Progress = silent) -> Run:
+    """Open a run, and first score what it holds if it was killed before that.
+
+    Raises InputError if it needs scoring and is still being written.
+    """
+    run = Run.open(path)
+    if not is_scored(run):
+        with run:
+            run.lock()
+            run.reload()
+            score_run(run, progress=progress)
+    return run
+
+
+def is_scored(run: Run) -> bool:
+    return all(
+        (run.metrics(label) or {}).get("status") == entry.status
+        for label, entry in run.manifest.trackers.items()
+    )

@@ -1,0 +1,257 @@
+"""Success, drift and robustness, and what a planner feels: range, velocity error and ghosts.
+
+Every figure here is a count or a sum, so sequences add up and can be resampled.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Bools, Floats, Ints
+from ped_tracker_ros.core.assignment import UNMATCHED, assign_most
+from ped_tracker_ros.core.gating import near_pairs
+from ped_tracker_ros.core.jit import kernel, subkernel
+from tracker_eval_ros.protocol.events import Truth
+from tracker_eval_ros.protocol.matching import number_ids
+from tracker_eval_ros.protocol.region import within
+from tracker_eval_ros.protocol.scoring import SequenceScore, Summary
+from tracker_eval_ros.protocol.settings import MAX_ERROR_M
+from tracker_eval_ros.tables import BoxTable
+
+RESUME_FRAMES = 5
+VELOCITY_SPAN_S = 0.25  # on each side of a label, as one frame's difference is mostly jitter
+ERROR_STEPS = 20
+# Lower edges: each last bin is open.
+SPEED_EDGES = np.array([0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0])
+RANGE_EDGES = np.array([0.0, 2.0, 4.0, 6.0, 8.0, 10.0, 15.0, 20.0, 25.0])
+GHOST_DURATIONS = np.array([0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0])
+
+PROFILE_SETTINGS = {
+    "error_thresholds_m": [MAX_ERROR_M * step / ERROR_STEPS for step in range(1, ERROR_STEPS + 1)],
+    "resume_frames": RESUME_FRAMES,
+    "speed_edges_m_s": SPEED_EDGES.tolist(),
+    "range_edges_m": RANGE_EDGES.tolist(),
+    "ghost_durations_s": GHOST_DURATIONS.tolist(),
+}
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What the profiles need of one sequence's labels, shared by all trackers."""
+
+    truth: Truth
+    poses: Floats  # of the scored frames
+    velocities: Floats  # per label row; NaN for a person seen in one frame
+    speed_bins: Ints  # per label row; one past the last bin if unknown
+    range_bins: Ints  # per label row; one past the last bin outside the region
+
+
+def _range_bins(table: BoxTable, rows: Ints, frames: Ints, poses: Floats, region: str) -> Ints:
+    ranges = np.hypot(*(table.boxes[rows, :2] - poses[frames, :2]).T)
+    bins: Ints = np.searchsorted(RANGE_EDGES[1:], ranges, side="right")
+    if region:
+        chosen = BoxTable.from_rows(len(poses), frames, rows, table.boxes[rows])
+        bins[~within(region, chosen.transformed(poses, inverse=True).boxes)] = len(RANGE_EDGES)
+    return bins
+
+
+def _label_velocities(truth: Truth, stamps: Ints) -> Floats:
+    """Central differences that stay within a segment."""
+    places, span = np.arange(len(truth.order)), max(1, round(VELOCITY_SPAN_S * truth.fps))
+    starts = np.append(np.flatnonzero(truth.opens_segment), len(places))
+    segment = np.cumsum(truth.opens_segment) - 1
+    before = truth.order[np.maximum(places - span, starts[segment])]
+    after = truth.order[np.minimum(places + span, starts[segment + 1] - 1)]
+    seconds = (stamps[truth.frames[after]] - stamps[truth.frames[before]]) / 1e9
+    moved = truth.labels.boxes[after, :2] - truth.labels.boxes[before, :2]
+    velocities = np.empty((len(places), 2))
+    velocities[truth.order] = moved / np.where(seconds > 0, seconds, np.nan)[:, None]
+    return velocities
+
+
+def describe_scene(truth: Truth, stamps: Ints, poses: Floats) -> Scene:
+    """`stamps` and `poses` are those of the frames that `truth` covers."""
+    velocities = _label_velocities(truth, stamps)
+    speeds = np.hypot(*velocities.T)
+    speed_bins = np.searchsorted(SPEED_EDGES[1:], speeds, side="right") + np.isnan(speeds)
+    rows = np.arange(len(truth.labels))
+    range_bins = _range_bins(truth.labels, rows, truth.frames, poses, truth.settings.region)
+    return Scene(truth, poses, velocities, speed_bins, range_bins)
+
+
+@subkernel
+def _gather(boxes: Floats, free: Bools, first: int, end: int, rows: Ints, centres: Floats) -> int:
+    count = 0
+    for row in range(first, end):
+        if free[row]:
+            rows[count], centres[count, 0], centres[count, 1] = row, boxes[row, 0], boxes[row, 1]
+            count += 1
+    return count
+
+
+@kernel
+def _match_the_rest(
+    label_offsets: Ints,
+    labels: Floats,
+    track_offsets: Ints,
+    tracks: Floats,
+    partners: Ints,
+    free_labels: Bools,
+    ghosts: Bools,
+    threshold: float,
+) -> None:
+    """Pair the labels and tracks that acceptance left over, by distance.
+
+    `ghosts` marks the tracks left over on entry, and those with nobody near on return.
+    """
+    label_rows, label_centres = np.empty(len(labels), np.int64), np.empty((len(labels), 2))
+    track_rows, track_centres = np.empty(len(tracks), np.int64), np.empty((len(tracks), 2))
+    for frame in range(len(label_offsets) - 1):
+        first, end = track_offsets[frame], track_offsets[frame + 1]
+        spare = _gather(tracks, ghosts, first, end, track_rows, track_centres)
+        if spare == 0:
+            continue
+        first, end = label_offsets[frame], label_offsets[frame + 1]
+        alone = _gather(labels, free_labels, first, end, label_rows, label_centres)
+        starts, columns, distances = near_pairs(
+            label_centres[:alone], track_centres[:spare], MAX_ERROR_M
+        )
+        for slot, pair in enumerate(assign_most(starts, columns, distances, spare, MAX_ERROR_M)):
+            if pair != UNMATCHED:
+                partners[label_rows[slot]] = track_rows[columns[pair]]
+        starts, _, _ = near_pairs(track_centres[:spare], labels[first:end], threshold)
+        for slot in range(spare):
+            ghosts[track_rows[slot]] = starts[slot + 1] == starts[slot]
+
+
+@kernel
+def _tally_errors(
+    labels: Floats,
+    tracks: Floats,
+    partners: Ints,
+    label_velocities: Floats,
+    track_velocities: Floats,
+    speed_bins: Ints,
+    range_bins: Ints,
+    threshold: float,
+    tallies: Floats,
+    succeeded: Bools,
+) -> None:
+    """Rows: errors by size, successes by speed; by range: successes, drift, velocities, errors."""
+    for row in range(len(partners)):
+        track = partners[row]
+        if track == UNMATCHED:
+            continue
+        dx, dy = labels[row, 0] - tracks[track, 0], labels[row, 1] - tracks[track, 1]
+        error = math.sqrt(dx * dx + dy * dy)
+        step = math.ceil(error / MAX_ERROR_M * ERROR_STEPS - 1e-9)
+        tallies[0, min(max(step - 1, 0), ERROR_STEPS)] += 1.0
+        if error > threshold + 1e-10:
+            continue
+        succeeded[row], ring = True, range_bins[row]
+        tallies[1, speed_bins[row]] += 1.0
+        tallies[2, ring] += 1.0
+        tallies[3, ring] += error
+        if len(track_velocities):
+            dx = label_velocities[row, 0] - track_velocities[track, 0]
+            dy = label_velocities[row, 1] - track_velocities[track, 1]
+            if math.isfinite(dx + dy):
+                tallies[4, ring] += 1.0
+                tallies[5, ring] += math.sqrt(dx * dx + dy * dy)
+
+
+@kernel
+def _count_failures(
+    order: Ints, opens_segment: Bools, succeeded: Bools, partners: Ints, track_ids: Ints
+) -> tuple[int, int]:
+    """Failures, and the frames in which a person was being tracked."""
+    failures = tracked = resume = 0
+    held = UNMATCHED
+    for place in range(len(order)):
+        if opens_segment[place]:
+            held, resume = UNMATCHED, place
+        if place < resume:
+            continue
+        row = order[place]
+        track = track_ids[partners[row]] if succeeded[row] else UNMATCHED
+        if held != UNMATCHED and track != held:
+            failures, held, resume = failures + 1, UNMATCHED, place + RESUME_FRAMES
+        elif track != UNMATCHED:
+            tracked, held = tracked + 1, track
+    return failures, tracked
+
+
+def _ghost_lengths(ids: Ints, frames: Ints) -> Ints:
+    """The lengths of the runs of consecutive frames with the same id."""
+    numbers, _ = number_ids(ids)
+    keys = np.sort(numbers * (frames.max(initial=0) + 2) + frames)
+    return np.diff(np.append(np.flatnonzero(np.diff(keys, prepend=-2) != 1), len(keys)))
+
+
+def _score_ghosts(scene: Scene, tracks: BoxTable, rows: Ints) -> tuple[Summary, Ints]:
+    frames, fps = np.searchsorted(tracks.offsets, rows, side="right") - 1, scene.truth.fps
+    bins = _range_bins(tracks, rows, frames, scene.poses, scene.truth.settings.region)
+    inside = bins < len(RANGE_EDGES)
+    seconds = _ghost_lengths(tracks.ids[rows[inside]], frames[inside]) / fps
+    summary = {
+        "count": len(seconds),
+        "seconds": float(seconds.sum()),
+        "recording_seconds": tracks.frame_count / fps,
+        "longer_than": (seconds[:, None] > GHOST_DURATIONS + 1e-9).sum(axis=0).tolist(),
+    }
+    return summary, np.bincount(bins[inside], minlength=len(RANGE_EDGES))
+
+
+def score_profiles(scene: Scene, score: SequenceScore) -> Summary:
+    """The `profiles` entry of one sequence in a metrics file."""
+    truth, tracks, partners = scene.truth, score.tracks, score.accepted.copy()
+    labels, threshold = truth.labels, truth.settings.success_error_m
+    ghosts = np.ones(len(tracks) + 1, np.bool_)  # the extra place takes UNMATCHED
+    ghosts[partners] = False
+    boxes = (labels.offsets, labels.boxes, tracks.offsets, tracks.boxes)
+    _match_the_rest(*boxes, partners, partners == UNMATCHED, ghosts, threshold)
+
+    tallies, succeeded = np.zeros((6, ERROR_STEPS + 1)), np.zeros(len(labels), np.bool_)
+    velocities = np.empty((0, 2)) if tracks.velocities is None else tracks.velocities
+    per_label = (scene.velocities, velocities, scene.speed_bins, scene.range_bins)
+    _tally_errors(labels.boxes, tracks.boxes, partners, *per_label, threshold, tallies, succeeded)
+    failures, tracked = _count_failures(
+        truth.order, truth.opens_segment, succeeded, partners, tracks.ids
+    )
+    ghost_summary, ghost_boxes = _score_ghosts(scene, tracks, np.flatnonzero(ghosts[:-1]))
+    counts, speeds, rings = tallies.astype(np.int64), len(SPEED_EDGES), len(RANGE_EDGES)
+    return {
+        "overall": {
+            "eligible": len(labels),
+            "success": int(counts[2].sum()),
+            "error_sum_m": float(tallies[3].sum()),
+        },
+        "by_threshold": {
+            "eligible": [len(labels)] * ERROR_STEPS,
+            "success": counts[0, :-1].cumsum().tolist(),
+        },
+        "robustness": {"failures": failures, "tracked_seconds": tracked / truth.fps},
+        "by_speed": {
+            "eligible": np.bincount(scene.speed_bins, minlength=speeds)[:speeds].tolist(),
+            "success": counts[1, :speeds].tolist(),
+        },
+        "by_range": {
+            "eligible": np.bincount(scene.range_bins, minlength=rings)[:rings].tolist(),
+            "success": counts[2, :rings].tolist(),
+            "error_sum_m": tallies[3, :rings].tolist(),
+            "velocities": counts[4, :rings].tolist(),
+            "velocity_error_sum_m_s": tallies[5, :rings].tolist(),
+            "ghost_boxes": ghost_boxes.tolist(),
+        },
+        "ghosts": ghost_summary,
+    }
+
+
+def add_up(parts: Sequence[Any]) -> Any:
+    """The sum of equally shaped dictionaries of numbers and lists."""
+    if isinstance(parts[0], dict):
+        return {name: add_up([part[name] for part in parts]) for name in parts[0]}
+    return np.sum(parts, axis=0).tolist()
