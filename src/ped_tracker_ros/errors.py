@@ -18,3 +18,10 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     close = get_close_matches(name, names, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names) or 'none'}"
     return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def describe_error(error: BaseException) -> str:
+    """One line, which names the type of an error that was not expected."""
+    text = " ".join(str(error).split())
+    expected = isinstance(error, InputError | TrackerError)
+    return text if expected else f"{type(error).__name__}: {text}"

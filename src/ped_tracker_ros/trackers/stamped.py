@@ -17,7 +17,7 @@ class StampedTracker:
         self._first_stamp = None
 
     def step(
-        self, stamp_ns: int, detections: Floats, sensor: Position, labels: Labels | None
+        self, stamp_ns: int, detections: Floats, sensor: Position | None, labels: Labels | None
     ) -> tuple[Tracks, int, int]:
         """The tracks, and the step's wall and CPU time in nanoseconds."""
         if self._first_stamp is None:
