@@ -6,15 +6,16 @@ pedeval run DATA --trackers pedreftrack --ros --rate 1 --out RUN
 """
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
+from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.cli import arguments as shared
 from tracker_eval_ros.cli.display import conclude, progress_bar
 from tracker_eval_ros.protocol.settings import ProtocolSettings
+from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.recordings.options import ReadOptions
-
-if TYPE_CHECKING:
-    from tracker_eval_ros.recordings.model import Recording
+from tracker_eval_ros.runs.evaluation import Evaluation
+from tracker_eval_ros.runs.folder import check_destination
+from tracker_eval_ros.runs.stages import RosOptions
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,26 +26,31 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=shared.positive_integer, help="trackers at once; over 1 gives up the timings"
     )
+    parser.add_argument("--ros", action="store_true", help="go through the three ROS 2 nodes")
+    shared.add_declared(parser, RosOptions, "with --ros")
     shared.add_protocol(parser)
 
 
 def main(arguments: Namespace) -> int:
-    from tracker_eval_ros.recordings.load import load_recording
-    from tracker_eval_ros.runs.finishing import finish_run
-    from tracker_eval_ros.runs.folder import Run, check_destination
-    from tracker_eval_ros.runs.in_process import run_in_process
-
-    settings = shared.declared(arguments, ProtocolSettings)
+    settings, ros = (
+        shared.declared(arguments, ProtocolSettings),
+        shared.declared(arguments, RosOptions),
+    )
+    for name in () if arguments.ros else RosOptions.declarations():
+        if getattr(arguments, name) is not None:
+            raise InputError(f"--{name.replace('_', '-')} needs --ros")
     check_destination(arguments.out, arguments.overwrite, str(arguments.data))
     with progress_bar(timing=True) as progress:
         progress("reading", 0, 0)
-        recording: Recording = load_recording(
-            arguments.data, shared.declared(arguments, ReadOptions)
+        recording = load_recording(arguments.data, shared.declared(arguments, ReadOptions))
+        evaluation = Evaluation(
+            arguments.out,
+            shared.chosen_trackers(arguments, recording.has_labels),
+            settings,
+            ros if arguments.ros else None,
+            arguments.jobs,
+            arguments.overwrite,
+            not arguments.no_report,
         )
-        choices = shared.chosen_trackers(arguments, recording.has_labels)
-        with Run.create(
-            arguments.out, recording, "in-process", settings, arguments.overwrite
-        ) as run:
-            run_in_process(run, choices, arguments.jobs or 1, progress)
-            report = finish_run(run, arguments.jobs, not arguments.no_report, progress)
+        run, report = evaluation.carry_out(recording, progress)
     return conclude(run, report)

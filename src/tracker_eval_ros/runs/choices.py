@@ -11,6 +11,7 @@ from ped_tracker_ros.errors import InputError, unknown
 from ped_tracker_ros.trackers.registry import default_label, tracker_type
 from tracker_eval_ros.recordings.files import read_text
 from tracker_eval_ros.runs.manifest import TrackerEntry
+from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE, OutsideNode
 
 MAX_LABEL_BYTES = 80
 MAX_YAML_BYTES = 2**20
@@ -28,11 +29,15 @@ class TrackerChoice:
 
     def entry(self) -> TrackerEntry:
         """Raises InputError for an unknown tracker or parameter, or a bad value."""
-        kind = tracker_type(self.source)
         try:
+            if self.source == OUTSIDE_NODE:
+                values = OutsideNode.parse(self.parameters).values()
+                return TrackerEntry(self.source, values, "outside node")
+            kind = tracker_type(self.source)
             values = kind.parameter_type.parse(self.parameters).values()
         except InputError as error:
-            raise InputError(f"{self.label}: {error}") from None
+            named = self.label in str(error)
+            raise InputError(str(error) if named else f"{self.label}: {error}") from None
         return TrackerEntry(self.source, values, kind.implementation, kind.uses_labels)
 
 

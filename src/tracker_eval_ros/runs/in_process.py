@@ -4,13 +4,14 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from ped_tracker_ros.errors import describe_error
 from ped_tracker_ros.trackers.registry import create_guarded
 from tracker_eval_ros.runs.choices import TrackerChoice
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.jobs import run_jobs
 from tracker_eval_ros.runs.manifest import Failure
 from tracker_eval_ros.runs.progress import Progress, silent
-from tracker_eval_ros.runs.tracking import describe_error, track_sequence
+from tracker_eval_ros.runs.tracking import track_sequence
 
 
 def _run_tracker(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Records
-from ped_tracker_ros.errors import InputError, TrackerError
+from ped_tracker_ros.errors import InputError, describe_error
 from ped_tracker_ros.trackers.base import Tracker, Tracks
 from ped_tracker_ros.trackers.stamped import StampedTracker
 from tracker_eval_ros.protocol.scoring import find_fault
@@ -23,13 +23,6 @@ class Tracked:
     tracks: BoxTable  # world frame; empty from a failure on
     steps: Records  # STEP rows
     failure: Failure | None
-
-
-def describe_error(error: BaseException) -> str:
-    text = " ".join(str(error).split())
-    return (
-        text if isinstance(error, InputError | TrackerError) else f"{type(error).__name__}: {text}"
-    )
 
 
 def find_failure(tracks: BoxTable, sequence: str) -> Failure | None:

@@ -1,0 +1,71 @@
+"""evaluator_node: records trackers during a replay and scores them, or watches a live robot."""
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ped_tracker_ros.errors import InputError
+from ped_tracker_ros.parameters import Parameters, parameter
+from ped_tracker_ros.ros.shell import Shell, run_node
+from tracker_eval_ros.protocol.settings import ProtocolSettings
+from tracker_eval_ros.recordings.load import load_recording
+from tracker_eval_ros.recordings.options import ReadOptions
+from tracker_eval_ros.ros.replay_recorder import Patience, ReplayRecorder
+from tracker_eval_ros.ros.tracker_feed import parse_watched
+from tracker_eval_ros.runs.choices import check_labels
+from tracker_eval_ros.runs.finishing import finish_run
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
+
+
+@dataclass(frozen=True)
+class EvaluatorSettings(Parameters):
+    out: str = parameter("", "", "the run folder to write")
+    overwrite: bool = parameter(False, "", "replace an earlier run there")
+    trackers: str = parameter(
+        "pedreftrack", "", "LABEL for a tracker_node, LABEL=TOPIC for any other; comma-separated"
+    )
+    data: str = parameter("", "", "the recording that is replayed; unset: watch a live robot")
+    join: str = parameter("", "", "record this tracker of a run that was prepared in `out`")
+    score: bool = parameter(True, "", "score and write the report at the end")
+
+
+def _evaluate_replay(shell: Shell, settings: EvaluatorSettings, watched: dict[str, str]) -> int:
+    patience, options = shell.settings(Patience), shell.settings(ReadOptions)
+    protocol = shell.settings(ProtocolSettings)
+    shell.refuse_unknown_parameters()
+    if not settings.out:
+        raise InputError("set out:=FOLDER")
+    if settings.join:
+        run = Run.open(settings.out)
+        entry, watched = run.manifest.trackers[settings.join], {settings.join: ""}
+        if entry.source == OUTSIDE_NODE:
+            watched = {settings.join: entry.parameters["output_topic"]}
+            patience = replace(patience, timeout_s=entry.parameters["timeout_s"])
+    else:
+        recording = load_recording(settings.data, options)
+        run = Run.create(Path(settings.out), recording, "lockstep", protocol, settings.overwrite)
+    with run:
+        ReplayRecorder(shell, run, watched, patience).record()
+        if settings.score:
+            shell.log.info(f"scoring; then the report is {run.path / 'report.html'}")
+            finish_run(run)
+    # Whoever prepared a run judges whether it is whole.
+    return 0 if settings.join or run.manifest.complete else 1
+
+
+def _run(shell: Shell) -> int:
+    settings = shell.settings(EvaluatorSettings)
+    watched = parse_watched(settings.trackers)
+    check_labels(watched)
+    if not watched:
+        raise InputError("`trackers` names no tracker")
+    return _evaluate_replay(shell, settings, watched)
+
+
+def main() -> int:
+    return run_node("evaluator_node", _run)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

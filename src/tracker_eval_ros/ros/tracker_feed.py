@@ -1,0 +1,60 @@
+"""The topics of one tracker, as an evaluator hears them."""
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import String
+from vision_msgs.msg import Detection3DArray
+
+from ped_tracker_ros.core.arrays import Floats
+from ped_tracker_ros.core.boxes import SCORE
+from ped_tracker_ros.core.poses import IDENTITY
+from ped_tracker_ros.errors import TrackerError
+from ped_tracker_ros.ros.detections import DetectionArray
+from ped_tracker_ros.ros.inbox import Inbox
+from ped_tracker_ros.ros.shell import Shell
+from ped_tracker_ros.ros.side_messages import TrackerInfo, decode_json
+from ped_tracker_ros.ros.topics import tracker_topic
+from ped_tracker_ros.trackers.base import Tracks
+
+
+def parse_watched(trackers: str) -> dict[str, str]:
+    """From `LABEL` for a tracker_node and `LABEL=TOPIC` for any other, to topics by label."""
+    items = (item.strip().partition("=") for item in trackers.split(",") if item.strip())
+    return {label: topic for label, _, topic in items}
+
+
+class TrackerFeed:
+    """Without a `topic`, the tracker is a tracker_node, which also gives motion and step times."""
+
+    def __init__(self, shell: Shell, label: str, topic: str = "") -> None:
+        self.label, self.is_ours = label, not topic
+        self.tracks = Inbox(shell.node, Detection3DArray, topic or tracker_topic(label, "tracks"))
+        self.motion: Inbox | tuple[()] = ()
+        self.steps: Inbox | tuple[()] = ()
+        self._infos: Inbox | tuple[()] = ()
+        self._info: TrackerInfo | None = None
+        if self.is_ours:
+            self.motion = Inbox(shell.node, PointCloud2, tracker_topic(label, "motion"))
+            self.steps = Inbox(shell.node, DiagnosticArray, tracker_topic(label, "step"))
+            # Last: once this arrives, the node has discovered the subscriptions above too.
+            self._infos = Inbox(shell.node, String, tracker_topic(label, "info"), 1, latched=True)
+
+    def info(self) -> TrackerInfo | None:
+        for data, _ in self._infos:
+            self._info = decode_json(data, TrackerInfo)
+        return self._info
+
+    def is_up(self) -> bool:
+        return self.info() is not None if self.is_ours else self.tracks.match_publishers() > 0
+
+
+def tracks_in(message: DetectionArray, pose: Floats) -> Tracks:
+    """A track message in the world frame. Covariances are kept only if it came in that frame."""
+    if message.lacks_ids():
+        raise TrackerError("a track has no id")
+    boxes, count = message.boxes(pose), len(message)
+    scores = np.where(np.isfinite(boxes[:, SCORE]), boxes[:, SCORE], 1.0)
+    covariances = message.covariances() if pose is IDENTITY else None
+    unknown = (np.full((count, 2), np.nan), np.zeros(count, np.bool_))
+    return Tracks(message.ids(), boxes[:, :SCORE], scores, *unknown, covariances)

@@ -1,0 +1,49 @@
+"""The main job: from a recording and some trackers to a scored run with its report."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ped_tracker_ros.errors import InputError
+from tracker_eval_ros.protocol.settings import ProtocolSettings
+from tracker_eval_ros.recordings.model import Recording
+from tracker_eval_ros.runs.choices import TrackerChoice
+from tracker_eval_ros.runs.finishing import finish_run
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.runs.in_process import run_in_process
+from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
+from tracker_eval_ros.runs.over_ros import check_can_run_over_ros, run_over_ros
+from tracker_eval_ros.runs.progress import Progress, silent
+from tracker_eval_ros.runs.stages import RosOptions
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    out: Path
+    choices: list[TrackerChoice]
+    settings: ProtocolSettings = field(default_factory=ProtocolSettings)
+    ros: RosOptions | None = None  # None: in this process
+    jobs: int | None = None
+    overwrite: bool = False
+    report: bool = True
+
+    def _check(self) -> None:
+        if self.ros is not None:
+            if (self.jobs or 1) > 1:
+                raise InputError("--ros times one tracker at a time, so it takes no --jobs")
+            check_can_run_over_ros(self.choices, self.ros)
+        elif nodes := [each.label for each in self.choices if each.source == OUTSIDE_NODE]:
+            raise InputError(f"{nodes[0]} is a ROS node, so it needs --ros")
+
+    def carry_out(
+        self, recording: Recording, progress: Progress = silent
+    ) -> tuple[Run, Path | None]:
+        """The run and its report. Ctrl-C ends the tracking early; what is done is still scored."""
+        self._check()
+        with Run.create(self.out, recording, "in-process", self.settings, self.overwrite) as run:
+            with suppress(KeyboardInterrupt):
+                if self.ros is None:
+                    run_in_process(run, self.choices, self.jobs or 1, progress)
+                else:
+                    run_over_ros(run, self.choices, self.ros, progress)
+            return run, finish_run(run, self.jobs, self.report, progress)
