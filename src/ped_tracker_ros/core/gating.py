@@ -15,37 +15,36 @@ def _scan(
     """Fill in the pairs; False if `columns` is too short for them.
 
     `b` goes into a grid that wraps around, so its memory does not depend on how far points spread.
-    Cells are two radii wide, so a disc touches at most two by two of them.
+    Cells are two radii wide, and a point is listed in the two by two that its disc can touch. So a
+    query reads one list, which is already in order.
     """
     side = 4
-    while side * side < 4 * len(b):
+    while side * side < 8 * len(b):
         side *= 2
     wrap, scale = side - 1, 0.499999 / max(radius, 1e-6)
-    first_in_cell, next_in_cell = np.empty(side * side, np.int32), np.empty(len(b), np.int32)
+    first_in_cell, next_in_cell = np.empty(side * side, np.int32), np.empty(4 * len(b), np.int32)
     first_in_cell[:] = -1
     for j in range(len(b) - 1, -1, -1):
-        cell = (math.floor(b[j, 0] * scale) & wrap) * side + (math.floor(b[j, 1] * scale) & wrap)
-        next_in_cell[j], first_in_cell[cell] = first_in_cell[cell], j
-    count, reach = 0, radius * radius * 1.000001
-    for i in range(len(a)):
-        starts[i] = first = count
-        x, y = a[i, 0], a[i, 1]
-        cell_x, cell_y = math.floor(x * scale - 0.5), math.floor(y * scale - 0.5)
+        cell_x, cell_y = math.floor(b[j, 0] * scale - 0.5), math.floor(b[j, 1] * scale - 0.5)
         for corner in range(4):
             cell = ((cell_x + (corner >> 1)) & wrap) * side + ((cell_y + (corner & 1)) & wrap)
-            j = first_in_cell[cell]
-            while j >= 0:
-                squared = (b[j, 0] - x) ** 2 + (b[j, 1] - y) ** 2
-                if squared <= reach and math.sqrt(squared) <= radius:
-                    if count == len(columns):
-                        return False
-                    slot = count
-                    while slot > first and columns[slot - 1] > j:
-                        columns[slot], distances[slot] = columns[slot - 1], distances[slot - 1]
-                        slot -= 1
-                    columns[slot], distances[slot] = j, math.sqrt(squared)
-                    count += 1
-                j = next_in_cell[j]
+            next_in_cell[4 * j + corner], first_in_cell[cell] = first_in_cell[cell], 4 * j + corner
+    count = 0
+    for i in range(len(a)):
+        starts[i] = count
+        x, y = a[i, 0], a[i, 1]
+        entry = first_in_cell[
+            (math.floor(x * scale) & wrap) * side + (math.floor(y * scale) & wrap)
+        ]
+        while entry >= 0:
+            if count == len(columns):
+                return False
+            j = entry >> 2
+            distance = math.sqrt((b[j, 0] - x) ** 2 + (b[j, 1] - y) ** 2)
+            # Written regardless and kept by counting, as a branch here is seldom predicted.
+            columns[count], distances[count] = j, distance
+            count += distance <= radius
+            entry = next_in_cell[entry]
     starts[len(a)] = count
     return True
 

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
-from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED
+from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.boxes import YAW, H, L, W, X, Y, Z
 from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.jit import kernel, subkernel
 from ped_tracker_ros.trackers.base import Frame, Tracks
 from ped_tracker_ros.trackers.pedreftrack.association import (
     boxes_of,
-    fails_z_gate,
     keep_nearest,
+    passes_z_gate,
+    rows_of_pairs,
     staleness,
     two_pass_assignment,
 )
@@ -114,19 +115,21 @@ def _associate_anchored(
 ) -> Ints:
     """Candidates come from the predicted box, costs from the label."""
     boxes, penalties = boxes_of(tracks), np.empty(len(tracks))
-    starts, columns, gated = near_pairs(boxes, detections, settings.dist_gate_m)
+    starts, columns, distances = near_pairs(boxes, detections, settings.dist_gate_m)
+    rows, allowed = rows_of_pairs(starts), np.ones(len(columns), np.bool_)
+    keep_nearest(starts, distances, allowed)
+    for pair in range(len(columns)):
+        allowed[pair] &= passes_z_gate(boxes[rows[pair], Z], detections[columns[pair], Z], settings)
+    matches = np.empty(len(tracks), np.int64)
     for row in range(len(tracks)):
-        penalties[row] = staleness(tracks[row], t)
-        keep_nearest(gated, starts[row], starts[row + 1])
-        for pair in range(starts[row], starts[row + 1]):
-            if fails_z_gate(boxes[row, Z], detections[columns[pair], Z], settings):
-                gated[pair] = FORBIDDEN
+        penalties[row], matches[row] = staleness(tracks[row], t), UNMATCHED
         if anchors[row].row != UNMATCHED:
             for column in range(7):
                 boxes[row, column] = labels[anchors[row].row, column]
-    return two_pass_assignment(
-        boxes, penalties, detections, starts, columns, gated, taken, settings
+    two_pass_assignment(
+        boxes, penalties, detections, rows, columns, allowed, matches, taken, settings
     )
+    return matches
 
 
 @kernel

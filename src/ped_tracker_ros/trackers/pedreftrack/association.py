@@ -41,22 +41,35 @@ def staleness(track: Record, t: float) -> float:
 
 
 @subkernel
-def keep_nearest(distances: Floats, first: int, end: int) -> None:
-    """Forbid all but the nearest of one track's candidates."""
-    if end - first <= MAX_CANDIDATES:
-        return
-    for pair in range(first, end):
-        nearer = 0
-        for other in range(first, end):
-            nearer += (distances[other], other) < (distances[pair], pair)
-            if nearer == MAX_CANDIDATES:
-                distances[pair] = FORBIDDEN
-                break
+def rows_of_pairs(starts: Ints) -> Ints:
+    """Flat loops over pairs are several times faster here than loops over each row's few."""
+    rows = np.zeros(starts[-1] + 1, np.int64)
+    for row in range(1, len(starts) - 1):
+        rows[starts[row]] += 1
+    for pair in range(1, len(rows)):
+        rows[pair] += rows[pair - 1]
+    return rows
 
 
 @subkernel
-def fails_z_gate(track_z: float, detection_z: float, settings: Record) -> bool:
-    return bool(0.0 < settings.z_gate_m < abs(track_z - detection_z))
+def keep_nearest(starts: Ints, distances: Floats, allowed: Bools) -> None:
+    """Allow only the nearest of each track's candidates."""
+    for row in range(len(starts) - 1):
+        first, end = starts[row], starts[row + 1]
+        if end - first <= MAX_CANDIDATES:
+            continue
+        for pair in range(first, end):
+            nearer = 0
+            for other in range(first, end):
+                nearer += allowed[other] and (distances[other], other) < (distances[pair], pair)
+                if nearer == MAX_CANDIDATES:
+                    allowed[pair] = False
+                    break
+
+
+@subkernel
+def passes_z_gate(track_z: float, detection_z: float, settings: Record) -> bool:
+    return bool((settings.z_gate_m <= 0.0) | (abs(track_z - detection_z) <= settings.z_gate_m))
 
 
 @subkernel
@@ -64,45 +77,40 @@ def two_pass_assignment(
     boxes: Floats,
     penalties: Floats,
     detections: Floats,
-    starts: Ints,
+    rows: Ints,
     columns: Ints,
-    gated: Floats,
+    allowed: Bools,
+    matches: Ints,
     taken: Bools,
     settings: Record,
-) -> Ints:
-    """Each box's detection or UNMATCHED, among the pairs that `gated` does not forbid."""
-    costs = np.empty(len(columns))
-    for row in range(len(boxes)):
-        for pair in range(starts[row], starts[row + 1]):
-            costs[pair] = FORBIDDEN
-            if gated[pair] != FORBIDDEN:
-                iou = footprint_iou(
-                    footprint_of(boxes, row), footprint_of(detections, columns[pair])
-                )
-                if iou >= settings.assoc_iou_first_pass_thr:
-                    costs[pair] = 1.0 - iou + penalties[row]
-    chosen = assign(starts, columns, costs, len(detections), UNMATCHED_COST)
-    for pair in chosen:
-        if pair != UNMATCHED:
-            taken[columns[pair]] = True
-
-    for row in range(len(boxes)):
-        for pair in range(starts[row], starts[row + 1]):
-            column = columns[pair]
-            costs[pair] = FORBIDDEN
-            if chosen[row] == UNMATCHED and gated[pair] != FORBIDDEN and not taken[column]:
+) -> None:
+    """Enter in `matches` and `taken` the allowed pairs that win on IoU, then on distance."""
+    lists, costs = np.empty((3, len(columns) + 1), np.int64), np.empty(len(columns))
+    starts, open_rows, open_columns = lists[0], lists[1], lists[2]
+    for by_iou in (True, False):
+        count = 0
+        for pair in range(len(columns)):
+            open_rows[count], open_columns[count] = row, column = rows[pair], columns[pair]
+            count += allowed[pair] & (matches[row] == UNMATCHED) & (not taken[column])
+        height, previous = 0, UNMATCHED
+        for pair in range(count):
+            row, column = open_rows[pair], open_columns[pair]
+            starts[height] = pair
+            height, previous = height + (row != previous), row
+            if by_iou:
+                iou = footprint_iou(footprint_of(boxes, row), footprint_of(detections, column))
+                cost = 1.0 - iou if iou >= settings.assoc_iou_first_pass_thr else FORBIDDEN
+            else:
                 dx, dy = (
                     boxes[row, X] - detections[column, X],
                     boxes[row, Y] - detections[column, Y],
                 )
-                costs[pair] = math.hypot(dx, dy) + penalties[row]
-    second = assign(starts, columns, costs, len(detections), UNMATCHED_COST)
-    for row in range(len(boxes)):
-        pair = max(chosen[row], second[row])
-        if pair != UNMATCHED:
-            chosen[row] = columns[pair]
-            taken[columns[pair]] = True
-    return chosen
+                cost = math.sqrt(dx * dx + dy * dy)
+            costs[pair] = cost + penalties[row]
+        starts[height] = count
+        for pair in assign(starts[: height + 1], open_columns, costs, len(taken), UNMATCHED_COST):
+            if pair != UNMATCHED:
+                matches[open_rows[pair]], taken[open_columns[pair]] = open_columns[pair], True
 
 
 @subkernel
@@ -110,29 +118,25 @@ def associate(
     tracks: Records, detections: Floats, taken: Bools, t: float, settings: Record
 ) -> Ints:
     """Each track's detection or UNMATCHED. Confirmed tracks choose before tentative ones."""
-    boxes = boxes_of(tracks)
-    starts, columns, distances = near_pairs(boxes, detections, settings.kf_max_gate_m)
-    gated, penalties = np.empty(len(columns)), np.empty(len(tracks))
+    boxes, penalties = boxes_of(tracks), np.empty(len(tracks))
     matches = np.empty(len(tracks), np.int64)
+    for row in range(len(tracks)):
+        penalties[row] = staleness(tracks[row], t) * (not tracks[row].confirmed)
+        matches[row] = UNMATCHED
+    starts, columns, distances = near_pairs(boxes, detections, settings.kf_max_gate_m)
+    rows, allowed = rows_of_pairs(starts), np.empty(len(columns), np.bool_)
     for confirmed in (True, False):
-        for row in range(len(tracks)):
-            track = tracks[row]
-            penalties[row] = 0.0 if track.confirmed else staleness(track, t)
+        for pair in range(len(columns)):
+            track, column = tracks[rows[pair]], columns[pair]
             spread = math.sqrt(GATE_CHI_SQUARED * (track.pp + MEASUREMENT_VARIANCE))
-            gate = max(settings.dist_gate_m, spread)
-            for pair in range(starts[row], starts[row + 1]):
-                allowed = (
-                    track.confirmed == confirmed
-                    and distances[pair] <= gate
-                    and not taken[columns[pair]]
-                    and not fails_z_gate(boxes[row, Z], detections[columns[pair], Z], settings)
-                )
-                gated[pair] = distances[pair] if allowed else FORBIDDEN
-            keep_nearest(gated, starts[row], starts[row + 1])
-        chosen = two_pass_assignment(
-            boxes, penalties, detections, starts, columns, gated, taken, settings
+            allowed[pair] = (
+                (track.confirmed == confirmed)
+                & (not taken[column])
+                & (distances[pair] <= max(settings.dist_gate_m, spread))
+                & passes_z_gate(boxes[rows[pair], Z], detections[column, Z], settings)
+            )
+        keep_nearest(starts, distances, allowed)
+        two_pass_assignment(
+            boxes, penalties, detections, rows, columns, allowed, matches, taken, settings
         )
-        for row in range(len(tracks)):
-            if tracks[row].confirmed == confirmed:
-                matches[row] = chosen[row]
     return matches

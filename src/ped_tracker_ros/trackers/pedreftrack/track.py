@@ -135,9 +135,7 @@ def absorb(
 ) -> None:
     """All that a match or a birth does besides the Kalman update."""
     l, w, h = max(box[L], MIN_SIZE_M), max(box[W], MIN_SIZE_M), max(box[H], MIN_SIZE_M)
-    yaw = box[YAW]
-    if w > l:
-        l, w, yaw = w, l, yaw + math.pi / 2.0
+    l, w, yaw = max(l, w), min(l, w), box[YAW] + (w > l) * math.pi / 2.0
     _filter_size(track, box[Z] - h / 2.0, l, w, h, max(1.0 / settings.fps, t - track.last_match))
 
     entry = log[counters.logged & (len(log) - 1)]
@@ -172,7 +170,7 @@ def match(
 
 @subkernel
 def miss(track: Record, dt: float, settings: Record) -> None:
-    if not track.confirmed and track.matches > 0:
+    if (not track.confirmed) & (track.matches > 0):
         track.missed += dt
         if track.missed + EPSILON >= settings.tentative_max_gap_s:
             track.support = track.weight = track.score_integral = track.missed = 0.0
@@ -207,14 +205,14 @@ def coasting_horizon(track: Record, log: Records, oldest: int, t: float, setting
 @subkernel
 def _is_static(track: Record) -> bool:
     count = min(track.matches, CENTRES_KEPT)
-    if count < STATIC_MIN_CENTRES or math.hypot(track.vx, track.vy) >= STATIC_SPEED_M_S:
+    if count < STATIC_MIN_CENTRES or track.vx**2 + track.vy**2 >= STATIC_SPEED_M_S**2:
         return False
     x = y = 0.0
     for slot in range(count):
         x, y = x + track.centre_x[slot], y + track.centre_y[slot]
     for slot in range(count):
-        spread = math.hypot(track.centre_x[slot] - x / count, track.centre_y[slot] - y / count)
-        if spread >= STATIC_SPREAD_M:
+        dx, dy = track.centre_x[slot] - x / count, track.centre_y[slot] - y / count
+        if dx * dx + dy * dy >= STATIC_SPREAD_M**2:
             return False
     return True
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Bools, Floats, Record, Records
+from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.boxes import X, Y
 from ped_tracker_ros.core.jit import kernel, subkernel
@@ -41,7 +41,7 @@ def _time_to_encounter(track: Record, other: Record) -> float:
     vx, vy = other.vx - track.vx, other.vy - track.vy
     closing, speed_squared, range_squared = x * vx + y * vy, vx * vx + vy * vy, x * x + y * y
     discriminant = closing**2 - speed_squared * (range_squared - ENCOUNTER_DISTANCE_M**2)
-    if discriminant < 0.0 or closing >= -EPSILON or speed_squared <= EPSILON:
+    if (discriminant < 0.0) | (closing >= -EPSILON) | (speed_squared <= EPSILON):
         return math.inf
     if math.sqrt(range_squared) <= ENCOUNTER_DISTANCE_M + EPSILON:
         return math.inf
@@ -58,48 +58,46 @@ def _stop_before_encounter(track: Record, tracks: Records, t: float, period: flo
     earliest = math.inf
     for row in range(len(tracks)):
         other = tracks[row]
-        if other.confirmed and t - other.last_match <= 1.5 * period + EPSILON:
-            earliest = min(earliest, _time_to_encounter(track, other))
+        time = _time_to_encounter(track, other)
+        if time < earliest and other.confirmed and t - other.last_match <= 1.5 * period + EPSILON:
+            earliest = time
     if earliest <= remaining + EPSILON:
         track.horizon = min(track.horizon, gap + max(0.0, earliest - period))
 
 
 @subkernel
 def _has_expired(track: Record, t: float, settings: Record) -> bool:
-    if track.matched:
-        return False
-    if track.confirmed:
-        return outlived_retention(track, t, settings)
-    return bool(t - track.last_match + EPSILON >= settings.tentative_max_gap_s)
+    if outlived_retention(track, t, settings) and track.confirmed:
+        return True
+    too_long = t - track.last_match + EPSILON >= settings.tentative_max_gap_s
+    return bool(too_long & (not track.confirmed))
 
 
 @subkernel
 def _is_published(track: Record, t: float) -> bool:
     gap = t - track.last_match
-    return bool(track.confirmed and (gap <= MIN_STEP_S or gap <= track.horizon))
+    return bool(track.confirmed & ((gap <= MIN_STEP_S) | (gap <= track.horizon)))
 
 
 @subkernel
 def publish(tracks: Records, first_born: int, born_from: Floats, t: float) -> OutputWithCovariances:
     """The visible tracks. Those from `first_born` on are new, and show their raw detection."""
-    count = 0
+    rows, count = np.empty(len(tracks), np.int64), 0
     for row in range(len(tracks)):
+        rows[count] = row
         count += _is_published(tracks[row], t)
     ids, boxes, scores, velocities, coasting = new_output(count)
     covariances = np.empty((count, 2, 2))
-    slot = 0
-    for row in range(len(tracks)):
+    for slot, row in enumerate(rows[:count]):
         track = tracks[row]
-        if _is_published(track, t):
-            write_box(track, boxes, slot)
-            if row >= first_born:
-                for column in range(7):
-                    boxes[slot, column] = born_from[row - first_born, column]
-            ids[slot], scores[slot], coasting[slot] = track.id, 1.0, not track.matched
-            velocities[slot, 0], velocities[slot, 1] = track.vx, track.vy
-            covariances[slot, 0, 0] = covariances[slot, 1, 1] = track.pp
-            covariances[slot, 0, 1] = covariances[slot, 1, 0] = 0.0
-            slot += 1
+        write_box(track, boxes, slot)
+        if row >= first_born:
+            for column in range(7):
+                boxes[slot, column] = born_from[row - first_born, column]
+        ids[slot], scores[slot], coasting[slot] = track.id, 1.0, not track.matched
+        velocities[slot, 0], velocities[slot, 1] = track.vx, track.vy
+        covariances[slot, 0, 0] = covariances[slot, 1, 1] = track.pp
+        covariances[slot, 0, 1] = covariances[slot, 1, 0] = 0.0
     return ids, boxes, scores, velocities, coasting, covariances
 
 
@@ -130,6 +128,15 @@ def _start_tracks(
     return born_from
 
 
+@subkernel
+def _rows_where(matches: Ints, matched: bool) -> Ints:
+    rows, count = np.empty(len(matches), np.int64), 0
+    for row in range(len(matches)):
+        rows[count] = row
+        count += (matches[row] != UNMATCHED) == matched
+    return rows[:count]
+
+
 @kernel
 def _step(
     tracks: Records,
@@ -148,18 +155,15 @@ def _step(
 
     taken = np.zeros(len(detections), np.bool_)
     matches = associate(alive, detections, taken, t, settings)
-    for row in range(len(alive)):
-        if matches[row] != UNMATCHED:
-            match(alive[row], detections[matches[row]], t, dt, log, counters, settings)
-
-    for row in range(len(alive)):
+    for row in _rows_where(matches, True):
+        match(alive[row], detections[matches[row]], t, dt, log, counters, settings)
+    for row in _rows_where(matches, False):
         track = alive[row]
-        if not track.matched:
-            miss(track, dt, settings)
-            if math.isnan(track.horizon):
-                track.horizon = coasting_horizon(track, log, counters.oldest_entry, t, settings)
-                if avoid_encounters:
-                    _stop_before_encounter(track, alive, t, 1.0 / settings.fps)
+        miss(track, dt, settings)
+        if math.isnan(track.horizon):
+            track.horizon = coasting_horizon(track, log, counters.oldest_entry, t, settings)
+            if avoid_encounters:
+                _stop_before_encounter(track, alive, t, 1.0 / settings.fps)
 
     survivors = 0
     for row in range(len(alive)):
