@@ -9,12 +9,13 @@ import math
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Bytes, Floats, Ints
-from ped_tracker_ros.core.boxes import SCORE, YAW, L, X, wrap_angle
+from ped_tracker_ros.core.boxes import SCORE, YAW, H, L, W, X, wrap_angle
 from ped_tracker_ros.core.jit import kernel, subkernel
 from ped_tracker_ros.core.poses import multiply, quaternion_yaw, rotate
 
 # The three layouts that vision_msgs has had. Noetic's is ROS 1, and so has no padding.
-CURRENT, FOXY, NOETIC = range(3)
+# A ROS 1 bag that was converted to ROS 2 keeps Noetic's fields, with padding.
+CURRENT, FOXY, NOETIC, NOETIC_AS_CDR = range(4)
 BROKEN = -1
 
 # A decoded row: centre, size, orientation, the best hypothesis's score and ground covariance.
@@ -103,7 +104,7 @@ def _read_results(data: Bytes, position: int, layout: int, row: Floats, text: In
     text[CLASS_START], text[CLASS_END], text[CLASS_NUMBER] = 0, 0, -1
     for result in range(results):
         start, end, number = 0, 0, -1
-        if layout == NOETIC:
+        if layout >= NOETIC:
             position = _take(data, position, 8, 8, layout)
             number = int(np.int64(_bits(data, position, 8, 8)))
         else:
@@ -134,7 +135,7 @@ def read_rows(data: Bytes, position: int, layout: int, rows: Floats, texts: Ints
             position = _skip_point_cloud(data, position, layout)
         if layout == FOXY:
             position = _take(data, position, 1, 1, layout)
-        if layout != NOETIC:
+        if layout < NOETIC:
             position, start, end = _string(data, position, layout)
         if position == BROKEN:
             break
@@ -168,7 +169,10 @@ def number_classes(data: Bytes, texts: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def upright_boxes(rows: Floats, pose: Floats) -> Floats:
-    """Decoded rows as N×8 boxes in the pose's parent frame. A zero quaternion means no rotation."""
+    """Decoded rows as N×8 boxes in the pose's parent frame. A zero quaternion means no rotation.
+
+    The height is the side that is nearest to upright: y, for an unturned box in an optical frame.
+    """
     boxes = np.empty((len(rows), 8))
     for index, row in enumerate(rows):
         for axis, value in enumerate(rotate(pose, row[0], row[1], row[2], 1.0)):
@@ -177,6 +181,12 @@ def upright_boxes(rows: Floats, pose: Floats) -> Floats:
         if x == 0.0 and y == 0.0 and z == 0.0 and w == 0.0:
             w = 1.0
         x, y, z, w = multiply((pose[3], pose[4], pose[5], pose[6]), (x, y, z, w))
+        x_up, y_up = 2.0 * abs(x * z - w * y), 2.0 * abs(y * z + w * x)
+        if max(x_up, y_up) > abs(w * w - x * x - y * y + z * z):
+            boxes[index, W], boxes[index, H] = row[H], row[W]
+            if x_up > y_up:
+                boxes[index, L], boxes[index, H] = row[W], row[L]
+                x, y, z, w = multiply((x, y, z, w), (0.0, 0.0, 1.0, 1.0))  # heads along its y
         boxes[index, YAW] = wrap_angle(quaternion_yaw(x, y, z, w))
         boxes[index, SCORE] = row[ROW_SCORE]
     return boxes

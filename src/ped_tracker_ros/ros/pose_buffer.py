@@ -127,6 +127,8 @@ class PoseBuffer:
                 raise NoPoseError(
                     f"no pose from {near!r} to {far!r} at {stamp_ns / 1e9:.3f} s; there are some "
                     f"from {link.stamps[0] / 1e9:.3f} to {link.stamps[-1] / 1e9:.3f} s"
+                    + ", but with a gap there"
+                    * (link.stamps[0] < stamp_ns < link.stamps[-1])
                 )
             pose = pose if forward else invert(pose)
             result = pose if result is IDENTITY else compose(result, pose)

@@ -1,5 +1,6 @@
 """The JRDB folder layout, as the paper has it and as the public download has it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.ros.pose_buffer import ODOMETRY, NoPoseError, PoseBuffer
 from ped_tracker_ros.ros.transforms import Transform
+from tracker_eval_ros.recordings.bags.finding import Bag, bag_named, find_bags
 from tracker_eval_ros.recordings.files import read_json
 from tracker_eval_ros.recordings.folders import checksum, child, chosen_names, files_by_stem
 from tracker_eval_ros.recordings.jrdb_json import BoxFile, read_boxes
@@ -19,6 +21,10 @@ from tracker_eval_ros.recordings.options import ReadOptions
 
 JRDB_FPS = 15.0
 FACTS_FILE = "recording.json"
+WHY_DETECTIONS = (
+    "they are needed even to score tracks, as the protocol's tests are about when the detector "
+    "saw and missed each person"
+)
 
 
 class FolderFacts(msgspec.Struct):
@@ -74,7 +80,7 @@ def _check_frame_count(boxes: BoxFile, frame_count: int, timeline: Path | None) 
 
 
 class _Layout:
-    def __init__(self, root: Path, options: ReadOptions) -> None:
+    def __init__(self, root: Path, options: ReadOptions, bags: list[Bag]) -> None:
         self.root, self.options = root, options
         facts = child(root, FACTS_FILE)
         self.facts = read_json(facts, FolderFacts) if facts else FolderFacts()
@@ -83,12 +89,18 @@ class _Layout:
             Path(options.detections) if options.detections else _box_folder(root, "detections")
         )
         if detections is None:
-            raise InputError(f"{root}: no detections_3d folder; name one with --detections DIR")
+            raise InputError(
+                f"{root}: has labels but no detections_3d folder; {WHY_DETECTIONS}; name one "
+                "with --detections DIR, which may be the labels' for a perfect detector"
+            )
         odometry = Path(options.odometry) if options.odometry else child(root, "odometry")
         self.detection_folder = _box_folder(detections, "detections") or detections
         self.detections = files_by_stem(self.detection_folder, (".json",))
         self.labels = files_by_stem(_box_folder(root, "labels"), (".json",))
-        self.odometry = files_by_stem(odometry, (".csv", ".json"))
+        self.bags = bags or (find_bags(odometry) if odometry else [])
+        self.odometry = {} if self.bags else files_by_stem(odometry, (".csv", ".json"))
+        if not (self.bags or options.odometry) and (folder := child(root, "rosbags")):
+            self.bags = find_bags(folder)
         self.times = child(root, "timestamps")
 
     def _record(self, kind: str, name: str, path: Path) -> Path:
@@ -111,7 +123,13 @@ class _Layout:
                 )
         return names
 
+    def _bag(self, name: str) -> Bag | None:
+        """The bag that must give the poses, if any."""
+        unneeded = name in self.odometry or self.options.sensor_frame
+        return None if unneeded else bag_named(self.bags, name)
+
     def _timeline(self, name: str, boxes: list[BoxFile]) -> tuple[Ints, Floats]:
+        """The poses are only a stand-in where a bag gives them later."""
         stamps, poses = None, None
         source = child(child(self.times, name), "frames_pc.json")
         if source is not None:
@@ -124,10 +142,16 @@ class _Layout:
             else:
                 source = path
                 stamps = pose_stamps if stamps is None else stamps[: len(poses)]
+        elif (bag := self._bag(name)) is not None:
+            if stamps is None:
+                raise InputError(
+                    f"{self.root}: no timestamps/{name}/frames_pc.json, which says at what time in "
+                    f"{bag.path.name} each frame lies"
+                )
         elif not self.options.sensor_frame:
             raise InputError(
-                f"{self.root}: no odometry/{name}.csv or .json; name a folder with --odometry DIR, "
-                "or track without a pose with --sensor-frame"
+                f"{self.root}: no odometry/{name}.csv or .json, nor rosbags/{name}.bag; name a "
+                "folder with --odometry DIR, or track without a pose with --sensor-frame"
             )
         if stamps is None:
             count = max(each.frame_count for each in boxes) if poses is None else len(poses)
@@ -147,13 +171,19 @@ class _Layout:
             files.append(read_boxes(self._record("labels", name, self.labels[name]), True))
         stamps, poses = self._timeline(name, files)
         detections, *labels = (each.table(len(stamps)) for each in files)
-        if not labels:
-            return Sequence(name, stamps, poses, detections)
-        labelled = _labelled_frames(files[1], len(stamps), name in self.facts.partly_labelled)
-        return Sequence(name, stamps, poses, detections, labels[0], labelled)
+        sequence = Sequence(name, stamps, poses, detections)
+        if labels:
+            labelled = _labelled_frames(files[1], len(stamps), name in self.facts.partly_labelled)
+            sequence = replace(sequence, labels=labels[0], labelled=labelled)
+        if (bag := self._bag(name)) is None:
+            return sequence
+        from tracker_eval_ros.recordings.bags.jrdb_poses import with_bag_poses
+
+        return with_bag_poses(sequence, bag, self.options, self.reading)
 
 
-def read_jrdb(root: Path, options: ReadOptions) -> Reading:
-    layout = _Layout(root, options)
+def read_jrdb(root: Path, options: ReadOptions, bags: list[Bag] | None = None) -> Reading:
+    """`bags` give the poses, in place of any that the folder has."""
+    layout = _Layout(root, options, bags or [])
     layout.reading.sequences += [layout.read(name) for name in layout.names()]
     return layout.reading

@@ -1,0 +1,117 @@
+"""Writing a recording as ROS 2 bags, with the topics and frames of a replay."""
+
+import shutil
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Final
+
+import numpy as np
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from ped_tracker_ros.core.boxes import SCORE
+from ped_tracker_ros.errors import InputError
+from ped_tracker_ros.ros.detections import encode_detections
+from ped_tracker_ros.ros.transforms import Transform, encode_odometry, encode_tf
+from tracker_eval_ros.recordings.bags import topics
+from tracker_eval_ros.recordings.bags.container import misleads_sqlite
+from tracker_eval_ros.recordings.model import Recording, Sequence
+from tracker_eval_ros.runs.folder import file_name
+
+if TYPE_CHECKING:
+    from rosbags.typesys.store import Typestore
+
+FPS_KEY, SIMULATED_KEY = "pedeval_fps", "pedeval_simulated"
+WORLD, SENSOR = "odom", "base_link"
+STORAGES = {"sqlite3": StoragePlugin.SQLITE3, "mcap": StoragePlugin.MCAP}
+# Version 9 lists QoS in a way that Humble cannot parse. With no QoS given, both Humble and Jazzy
+# play reliable and volatile, which any subscriber but a latched one accepts.
+METADATA_VERSION: Final = 8
+
+_TYPES = {
+    "/tf": topics.TF,
+    "/odom": topics.ODOMETRY,
+    "/ground_truth": topics.BOXES,
+    "/detections": topics.BOXES,
+}
+_VISION_MSGS = {
+    "Detection3DArray": "std_msgs/Header header\nDetection3D[] detections",
+    "Detection3D": (
+        "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox3D bbox\nstring id"
+    ),
+    "ObjectHypothesisWithPose": (
+        "ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose"
+    ),
+    "ObjectHypothesis": "string class_id\nfloat64 score",
+    "BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
+}
+
+
+@cache
+def message_types() -> "Typestore":
+    from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    for name, fields in _VISION_MSGS.items():
+        store.register(get_types_from_msg(fields, f"vision_msgs/msg/{name}"))
+    return store
+
+
+def _messages(sequence: Sequence, with_poses: bool) -> Iterator[tuple[str, int, bytes]]:
+    """Each frame's pose and labels come before its detections, so that no node has to wait."""
+    detections = sequence.detections.transformed(sequence.poses)
+    labels = None if sequence.labels is None else sequence.labels.transformed(sequence.poses)
+    labelled = np.zeros(len(sequence), np.bool_)
+    labelled[sequence.scored_frames] = True
+    for frame, (stamp, pose) in enumerate(
+        zip(sequence.stamps.tolist(), sequence.poses, strict=True)
+    ):
+        if with_poses:
+            transform = Transform(stamp, WORLD, SENSOR, pose.tolist())
+            yield "/tf", stamp, encode_tf(transform)
+            yield "/odom", stamp, encode_odometry(transform)
+        if labels is not None and labelled[frame]:
+            boxes, ids = labels.boxes[labels.rows(frame)], labels.ids[labels.rows(frame)]
+            data = encode_detections(stamp, SENSOR, boxes, boxes[:, SCORE], ids, pose=pose)
+            yield "/ground_truth", stamp, data
+        boxes = detections.boxes[detections.rows(frame)]
+        yield (
+            "/detections",
+            stamp,
+            encode_detections(stamp, SENSOR, boxes, boxes[:, SCORE], pose=pose),
+        )
+
+
+def _write_bag(
+    recording: Recording, sequence: Sequence, path: Path, storage: str, with_poses: bool
+) -> None:
+    writer = Writer(path, version=METADATA_VERSION, storage_plugin=STORAGES[storage])
+    if storage == "mcap":
+        writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+    writer.set_custom_data(FPS_KEY, repr(float(recording.fps)))
+    writer.set_custom_data(SIMULATED_KEY, str(recording.simulated).lower())
+    with writer:
+        connections = {}
+        for topic, stamp, data in _messages(sequence, with_poses):
+            if topic not in connections:
+                types = message_types()
+                connections[topic] = writer.add_connection(topic, _TYPES[topic], typestore=types)
+            writer.write(connections[topic], stamp, data)
+
+
+def write_bags(
+    recording: Recording, folder: Path, storage: str = "sqlite3", with_poses: bool = True
+) -> None:
+    """One bag for each sequence, in `folder`, which must hold none of the same name."""
+    for sequence in recording.sequences:
+        if sequence.stamps[0] < 0 or sequence.stamps[-1] >= 2**31 * 10**9:
+            raise InputError(f"{sequence.name}: a ROS stamp must lie between 0 and 2^31 seconds")
+    for sequence in recording.sequences:
+        path = folder / file_name(sequence.name)
+        if storage == "sqlite3" and misleads_sqlite(path):
+            with TemporaryDirectory() as plain:
+                _write_bag(recording, sequence, Path(plain, "bag"), storage, with_poses)
+                shutil.copytree(Path(plain, "bag"), path)
+        else:
+            _write_bag(recording, sequence, path, storage, with_poses)
