@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--require", metavar="FILE", type=Path, required=True, help=meaning)
     parser.add_argument("--baseline", metavar="RUN", type=Path, help="replaces the file's")
     parser.add_argument("--trackers", metavar="A,B", help="replace the file's")
-    parser.add_argument("--junit", metavar="FILE", type=Path, help="default: RUN/check.xml")
+    parser.add_argument("--junit", metavar="FILE", type=Path, help="default: RUN/studies/check.xml")
 
 
 def main(arguments: Namespace) -> int:
@@ -48,7 +48,7 @@ def main(arguments: Namespace) -> int:
     for check in checks:
         mark = ("pass", "green") if check.passed else ("FAIL", "bold red")
         console.print(Text.assemble(mark, f"  {check.tracker}: {check.claim} ({check.found})"))
-    path = arguments.junit or run.path / "check.xml"
+    path = arguments.junit or run.path / "studies" / "check.xml"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(junit_xml(checks), encoding="utf-8")
     failed = sum(not check.passed for check in checks)

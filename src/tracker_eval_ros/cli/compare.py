@@ -78,7 +78,9 @@ def _as_json(first: Result, second: Result, rows: list[Difference]) -> dict[str,
     measures = {
         row.measure.name: {
             **dict(zip(("difference", "low", "high", "events"), row.change, strict=True)),
-            "a": row.first, "b": row.second, "verdict": row.verdict,
+            "a": row.first,
+            "b": row.second,
+            "verdict": row.verdict,
         }
         for row in rows
     }

@@ -164,7 +164,7 @@ _ACCURACY = [
     _profile("success", "overall success", SHARE, "overall", "success", "eligible"),
     _profile("drift", "average drift", "m", "overall", "error_sum_m", "success"),
     _profile("robustness", "failures", "/min", "robustness", "failures", "tracked_seconds", 60),
-    _profile("planner_success", "success in range", SHARE, "by_range", "success", "eligible"),
+    _profile("region_success", "success in the region", SHARE, "by_range", "success", "eligible"),
     _profile(
         "velocity_error",
         "velocity error",

@@ -50,8 +50,8 @@ class Scene:
 
 
 def _range_bins(table: BoxTable, rows: Ints, frames: Ints, poses: Floats, region: str) -> Ints:
-    ranges = np.hypot(*(table.boxes[rows, :2] - poses[frames, :2]).T)
-    bins: Ints = np.searchsorted(RANGE_EDGES[1:], ranges, side="right")
+    ranges: Floats = np.hypot(*(table.boxes[rows, :2] - poses[frames, :2]).T)
+    bins = np.searchsorted(RANGE_EDGES[1:], ranges, side="right")
     if region:
         chosen = BoxTable.from_rows(len(poses), frames, rows, table.boxes[rows])
         bins[~within(region, chosen.transformed(poses, inverse=True).boxes)] = len(RANGE_EDGES)

@@ -21,13 +21,13 @@ def finish_run(
     return run.path / "report.html"
 
 
-def open_scored(path: Path, progress: Progress = silent) -> Run:
+def open_scored(path: Path, progress: Progress = silent, rescore: bool = False) -> Run:
     """Open a run, and first score what it holds if it was killed before that.
 
     Raises InputError if it needs scoring and is still being written.
     """
     run = Run.open(path)
-    if not is_scored(run):
+    if rescore or not _is_scored(run):
         with run:
             run.lock()
             run.reload()
@@ -35,7 +35,7 @@ def open_scored(path: Path, progress: Progress = silent) -> Run:
     return run
 
 
-def is_scored(run: Run) -> bool:
+def _is_scored(run: Run) -> bool:
     return all(
         (run.metrics(label) or {}).get("status") == entry.status
         for label, entry in run.manifest.trackers.items()

@@ -1,0 +1,139 @@
+"""Charts as descriptions. `svg` draws them for the page, and `figures` for a paper."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Floats
+from tracker_eval_ros.report.styles import Style
+
+# None and NaN are values that are missing, and break a line.
+Values: TypeAlias = Sequence[float | None] | Floats
+
+
+def as_floats(values: Values | None) -> Floats:
+    return np.array(() if values is None else values, np.float64)
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float | None = None  # None: from the data
+    high: float | None = None
+    log: bool = False
+    reverse: bool = False
+    names: Sequence[str] = ()  # of categories at 0, 1, 2 and so on
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str  # a tracker's name puts it in the section's legend
+    style: Style
+    x: Values
+    y: Values
+    draw: Literal["line", "points", "bars"] = "line"
+    y_range: tuple[Values, Values] | None = None  # a band around a line, else whiskers
+    x_range: tuple[Values, Values] | None = None  # whiskers
+    thin: Sequence[bool] = ()  # points from too few samples, which are drawn faintly
+
+
+class Counts(NamedTuple):
+    """How many samples lie behind each x."""
+
+    noun: str
+    x: Values
+    n: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Chart:
+    key: str  # its files' name
+    title: str
+    reading: str  # a line on how to read it
+    x: Axis
+    y: Axis
+    series: list[Series]
+    counts: Counts | None = None
+    rules: dict[str, float] = field(default_factory=dict)  # named horizontal lines
+    whiskers: bool = False  # draw lines' ranges as whiskers, not bands
+    from_above: bool = False  # a metre is as long on both axes
+    figure: str = ""  # its number in the paper
+    failures: str = ""  # the test whose failed events it links to
+
+
+class Scale(NamedTuple):
+    """An axis fitted to a chart's data."""
+
+    low: float
+    high: float
+    ticks: list[float]
+    labels: list[str]
+
+
+def short_number(value: float) -> str:
+    for size, letter in ((1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:.4g}{letter}"
+    return f"{value + 0.0:.4g}"
+
+
+def linear_scale(low: float, high: float) -> Scale:
+    rough = (high - low) / 6
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(power * each for each in (1, 2, 5, 10) if power * each >= rough * 0.999)
+    steps = range(math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) + 1)
+    ticks = [round(index * step, 10) for index in steps]
+    return Scale(low, high, ticks, list(map(short_number, ticks)))
+
+
+def _log_scale(least: float, greatest: float) -> Scale:
+    low, high = least / 1.5, greatest * 1.5
+    decades = math.log10(high / low)
+    factors = (1,) if decades > 2.2 else (1, 2, 5)
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [f * 10.0**power for power in powers for f in factors if low <= f * 10.0**power <= high]
+    return Scale(low, high, ticks, list(map(short_number, ticks)))
+
+
+def _fit(axis: Axis, parts: list[Values | None]) -> Scale:
+    if axis.names:
+        names = [name if len(name) <= 24 else f"{name[:12]}…{name[-11:]}" for name in axis.names]
+        return Scale(-0.6, len(names) - 0.4, [float(n) for n in range(len(names))], names)
+    values = np.concatenate([as_floats(each) for each in [*parts, [axis.low, axis.high]]])
+    values = values[np.isfinite(values)]
+    values = values[values > 0] if axis.log else values
+    least, greatest = (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
+    if axis.log:
+        return _log_scale(least, greatest)
+    room = 0.06 * (greatest - least) or 0.5
+    low = least - room if axis.low is None else axis.low
+    high = greatest + room if axis.high is None else axis.high
+    return linear_scale(low, high if high > low else low + 1.0)
+
+
+def fit_scales(chart: Chart) -> tuple[Scale, Scale]:
+    xs = [part for each in chart.series for part in (each.x, *(each.x_range or ()))]
+    ys = [part for each in chart.series for part in (each.y, *(each.y_range or ()))]
+    return _fit(chart.x, [*xs]), _fit(chart.y, [*ys, list(chart.rules.values())])
+
+
+def firm_points(series: Series) -> Floats:
+    """1 where a point is well sampled and NaN elsewhere, to multiply values by."""
+    return np.where(series.thin or np.zeros(len(series.x), np.bool_), np.nan, 1.0)
+
+
+def bar_width(series: Series) -> float:
+    steps = np.diff(as_floats(series.x))
+    return 0.8 * float(steps.min() if len(steps) else 1.0)
+
+
+def shown_counts(counts: Counts, scale: Scale) -> list[tuple[float, str]]:
+    """As many of the counts as fit side by side above the plot."""
+    shown: list[tuple[float, str]] = []
+    for x, count in zip(as_floats(counts.x).tolist(), counts.n, strict=True):
+        if not shown or x - shown[-1][0] >= 0.089 * (scale.high - scale.low):
+            shown.append((x, short_number(float(f"{count:.2g}") if count > 999 else count)))
+    return shown

@@ -1,0 +1,53 @@
+"""Curves of a ratio of two counts, with bands from resampling the sequences."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ped_tracker_ros.core.arrays import Floats
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.protocol.statistics import THIN_EVENTS, bands, ratio
+from tracker_eval_ros.report.charts import Series, Values, as_floats
+from tracker_eval_ros.report.model import Report
+from tracker_eval_ros.studies.results import Result
+
+# From one sequence's summary: what is counted at each x, and what it is divided by.
+Tally: TypeAlias = Callable[[Summary], tuple[ArrayLike, ArrayLike]]
+
+
+def ratio_series(
+    report: Report,
+    result: Result,
+    x: Values,
+    tally: Tally,
+    scale: float = 100.0,
+    band: Summary | None = None,
+    thin_below: float = THIN_EVENTS,
+) -> Series:
+    """`band` has `low` and `high`, where the metrics file holds them already."""
+    pairs = [np.broadcast_arrays(*tally(each)) for each in result.metrics["sequences"].values()]
+    top, bottom = np.array(pairs, np.float64).transpose(1, 0, 2)
+    band = band or bands(top, bottom, "curve")
+    # Where one sequence alone has samples, resampling gives a band of no width.
+    varied = np.where(np.count_nonzero(bottom, axis=0) > 1, scale, np.nan)
+    return Series(
+        result.name,
+        report.style(result),
+        x,
+        scale * ratio(top.sum(axis=0), bottom.sum(axis=0)),
+        y_range=(varied * as_floats(band["low"]), varied * as_floats(band["high"])),
+        thin=(bottom.sum(axis=0) < thin_below).tolist(),
+    )
+
+
+def profile_tally(group: str, top: str = "success", bottom: str = "eligible") -> Tally:
+    return lambda summary: (summary["profiles"][group][top], summary["profiles"][group][bottom])
+
+
+def bin_centres(lower_edges: list[float]) -> Floats:
+    """The open last bin is drawn as wide as the one before it."""
+    edges = np.append(lower_edges, 2 * lower_edges[-1] - lower_edges[-2])
+    centres: Floats = (edges[:-1] + edges[1:]) / 2
+    return centres

@@ -1,0 +1,94 @@
+"""What a section builder is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from markupsafe import Markup
+
+from tracker_eval_ros.protocol.measures import MEASURES
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.report.charts import Chart
+from tracker_eval_ros.report.styles import Style
+from tracker_eval_ros.report.tables import Table
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.studies.results import Result
+
+
+@dataclass(frozen=True)
+class Widget:
+    """A part with a template of its own in `assets/`."""
+
+    template: str
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str  # its anchor
+    title: str
+    lead: str  # the question it answers, or what it found
+    # Text is a paragraph, and is escaped. Neighbouring charts are laid out side by side.
+    blocks: list[Chart | Table | Widget | Markup | str] = field(default_factory=list)
+
+    @property
+    def charts(self) -> list[Chart]:
+        return [block for block in self.blocks if isinstance(block, Chart)]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [block for block in self.blocks if isinstance(block, Table)]
+
+
+@dataclass
+class Report:
+    """Runs on one and the same input. Runs on other inputs get a part of the page to themselves."""
+
+    runs: list[Run]
+    results: list[Result]  # every tracker, finished or not
+    styles: dict[str, Style]  # by a result's name
+    clips: int  # how many failures may be embedded
+
+    @property
+    def run(self) -> Run:
+        """The first run, for what all share: the recording and the settings."""
+        return self.runs[0]
+
+    @cached_property
+    def finished(self) -> list[Result]:
+        """The trackers that ran to the end, by falling HOTA."""
+        hota = MEASURES["hota"]
+        done = [each for each in self.results if each.complete]
+        return sorted(done, key=lambda each: -(hota.value(each.metrics) or 0.0))
+
+    @cached_property
+    def scored(self) -> list[Result]:
+        """Those with accuracy scores. One that scored the same in several runs is here once."""
+        kept: list[Result] = []
+        for result in self.finished:
+            if "combined" in result.metrics and not any(_twins(result, each) for each in kept):
+                kept.append(result)
+        return kept
+
+    @cached_property
+    def timed(self) -> list[Result]:
+        """Those with timings, which for a tracker that stopped early cover part of the input."""
+        unfinished = [each for each in self.results if not each.complete]
+        return [each for each in self.finished + unfinished if (each.runtime or {}).get("budget")]
+
+    @property
+    def settings(self) -> Summary:
+        """The `settings` of the metrics files. There must be a scored tracker."""
+        settings: Summary = self.scored[0].metrics["settings"]
+        return settings
+
+    def style(self, result: Result) -> Style:
+        return self.styles[result.name]
+
+
+def _twins(a: Result, b: Result) -> bool:
+    return a.label == b.label and a.metrics["combined"] == b.metrics["combined"]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

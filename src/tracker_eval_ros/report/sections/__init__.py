@@ -1,0 +1,1 @@
+"""The page's sections, one module each. `report.page` says how to add one."""

@@ -1,0 +1,81 @@
+"""The aggregate scores, and the paper's figure 4."""
+
+from tracker_eval_ros.protocol.measures import MEASURES
+from tracker_eval_ros.protocol.scoring import paired_deficit
+from tracker_eval_ros.report.charts import Axis, Chart, Series
+from tracker_eval_ros.report.model import Report, Section, plural
+from tracker_eval_ros.report.tables import Cell, Column, Row, Table, measure_table, number_cell
+from tracker_eval_ros.runs.scoring import BOUND
+
+HOTA = MEASURES["hota"]
+
+
+def _against_rate(report: Report) -> Chart | None:
+    series = []
+    for result in report.timed:
+        if "combined" in result.metrics and (fps := result.metrics["runtime"]["fps"]):
+            hota = result.metrics["combined"]["hota"]
+            low, high = hota["sequence_p10_p90"]
+            point = ([fps["median"]], [100 * hota["HOTA"]])
+            ranges = (([100 * low], [100 * high]), ([fps["p10"]], [fps["p90"]]))
+            series.append(Series(result.name, report.style(result), *point, "points", *ranges))
+    reading = (
+        "Top right is best. Whiskers run from P10 to P90: of HOTA over "
+        f"{plural(len(report.run.sequence_names), 'sequence')}, and of the rate over all frames."
+    )
+    axes = (Axis("median steps per second", log=True), Axis("HOTA, %"))
+    chart = Chart("hota_and_rate", "Accuracy against speed", reading, *axes, series, figure="4a")
+    return chart if series else None
+
+
+def _deficit(report: Report) -> Chart | None:
+    bounds = [each for each in report.scored if each.entry.source == BOUND]
+    bound = (bounds or report.scored)[0]
+    others, series = [each for each in report.scored if each is not bound], []
+    for place, result in enumerate(others):
+        deficit = paired_deficit(result.metrics, bound.metrics)
+        low, high = deficit["sequence_p10_p90"]
+        point, whiskers = ([100 * deficit["HOTA"]], [place]), ([100 * low], [100 * high])
+        series.append(Series(result.name, report.style(result), *point, "points", None, whiskers))
+    sequences = plural(len(report.run.sequence_names), "sequence")
+    what = "is told who is who, so the rest is the detector's" if bounds else "has the highest HOTA"
+    reading = (
+        f"The shortfall from {bound.name}, which {what}. Further left is better. Whiskers run "
+        f"from P10 to P90 of the differences in {sequences}."
+    )
+    axes = (Axis("HOTA deficit, points"), Axis("", reverse=True, names=[r.name for r in others]))
+    chart = Chart("paired_deficit", "Paired deficit", reading, *axes, series, figure="4b")
+    return chart if series else None
+
+
+def _aggregates(report: Report) -> Table:
+    names = ("hota", "deta", "assa", "detre", "detpr", "idf1", "mota")
+    table = measure_table(
+        "aggregates", "Standard scores", report.scored, [MEASURES[n] for n in names]
+    )
+    table.columns.extend([Column("LocA", "%"), Column("Id switches", higher_is_better=False)])
+    for row, result in zip(table.rows, report.scored, strict=True):
+        combined = result.metrics["combined"]
+        switches = combined["clear"]["IDSW"]
+        row.cells.append(number_cell(HOTA, combined["hota"]["LocA"]))
+        row.cells.append(Cell(f"{switches:,}", switches))
+    return table
+
+
+def _by_sequence(report: Report) -> Table:
+    rows = []
+    for name in report.run.sequence_names:
+        values = [each.metrics["sequences"][name]["hota"]["HOTA"] for each in report.scored]
+        rows.append(Row([Cell(name), *(number_cell(HOTA, value) for value in values)]))
+    columns = [Column("Sequence", numeric=False), *(Column(r.name, "%") for r in report.scored)]
+    return Table("hota_by_sequence", "HOTA by sequence", columns, rows, folded=True)
+
+
+def build(report: Report) -> Section | None:
+    if not report.scored:
+        return None
+    lead = "HOTA is the geometric mean of finding people (DetA) and keeping their ids (AssA)."
+    charts = filter(None, [_against_rate(report), _deficit(report)])
+    return Section(
+        "accuracy", "Accuracy", lead, [*charts, _aggregates(report), _by_sequence(report)]
+    )

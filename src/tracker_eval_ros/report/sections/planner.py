@@ -1,0 +1,78 @@
+"""What a planner feels: results by range, velocity error and ghosts."""
+
+from tracker_eval_ros.protocol.measures import MEASURES
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.report.charts import Axis, Chart, Counts
+from tracker_eval_ros.report.curves import Tally, bin_centres, profile_tally, ratio_series
+from tracker_eval_ros.report.model import Report, Section
+from tracker_eval_ros.report.tables import measure_table
+
+
+def _by_range(report: Report, key: str, title: str, reading: str, y: Axis, tally: Tally) -> Chart:
+    edges, scale = report.settings["range_edges_m"], 100.0 if y.title.endswith("%") else 1.0
+    x, profiles = bin_centres(edges), report.scored[0].metrics["combined"]["profiles"]
+    return Chart(
+        key,
+        title,
+        f"{reading} The last point is everything beyond {edges[-1]:g} m.",
+        Axis("range from the robot, m", low=0.0),
+        y,
+        [ratio_series(report, result, x, tally, scale) for result in report.scored],
+        Counts("labels", x, profiles["by_range"]["eligible"]),
+    )
+
+
+def _ghost_tally(summary: Summary) -> tuple[list[int], float]:
+    ghosts = summary["profiles"]["ghosts"]
+    return ghosts["longer_than"], ghosts["recording_seconds"]
+
+
+def _ghosts(report: Report) -> Chart:
+    x = report.settings["ghost_durations_s"]
+    seconds = _ghost_tally(report.scored[0].metrics["combined"])[1]
+    return Chart(
+        "ghosts",
+        "Ghosts",
+        f"Tracks with nobody there, in {seconds:,.0f} s of recording. Lower is better. "
+        "A long tail is the price of coasting through gaps.",
+        Axis("lasting longer than, s", low=0.0),
+        Axis("ghosts per minute", low=0.0),
+        [ratio_series(report, r, x, _ghost_tally, 60.0, thin_below=0) for r in report.scored],
+    )
+
+
+def build(report: Report) -> Section | None:
+    if not report.scored:
+        return None
+    success = ("Success by range", "Misses near the robot matter most.")
+    drift = ("Drift by range", "The mean error while successful. Lower is better.")
+    velocity = ("Velocity error", "How far a second's prediction is off. Lower is better.")
+    curves = {
+        "success_by_range": (*success, Axis("success, %", 0.0, 100.0), profile_tally("by_range")),
+        "drift_by_range": (
+            *drift,
+            Axis("mean error, m", low=0.0),
+            profile_tally("by_range", "error_sum_m", "success"),
+        ),
+        "velocity_by_range": (
+            *velocity,
+            Axis("mean error, m/s", low=0.0),
+            profile_tally("by_range", "velocity_error_sum_m_s", "velocities"),
+        ),
+    }
+    if all(MEASURES["velocity_error"].value(each.metrics) is None for each in report.scored):
+        del curves["velocity_by_range"]
+    charts = [_by_range(report, key, *parts) for key, parts in curves.items()]
+    region = report.settings["region"]
+    names = ["region_success"] * bool(region)
+    names += ["velocity_error", "ghosts", "ghost_duration", "ghost_load"]
+    note = (
+        f"A ghost is a track with nobody within {report.settings['success_error_m']:g} m. "
+        "A tracker that publishes no velocities has no velocity error."
+    )
+    table = measure_table(
+        "planner", "Velocity and ghosts", report.scored, [MEASURES[name] for name in names], note
+    )
+    lead = "A planner must see who is near, know where they are going, and not stop for nobody."
+    lead += f" All of this is confined to the polygon {region} in the sensor frame." * bool(region)
+    return Section("planner", "Planner", lead, [*charts, _ghosts(report), table])

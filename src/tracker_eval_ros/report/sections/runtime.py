@@ -1,0 +1,120 @@
+"""Step times and latency against load: the paper's figure 6."""
+
+from tracker_eval_ros.protocol.measures import MEASURES
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.protocol.statistics import THIN_EVENTS
+from tracker_eval_ros.report.charts import Axis, Chart, Counts, Series
+from tracker_eval_ros.report.model import Report, Section
+from tracker_eval_ros.report.tables import TRACKER, Cell, Column, Row, Table, number_cell
+from tracker_eval_ros.studies.results import Result
+
+LOAD = Axis("detections in the frame", low=0.0)
+MIN_FRAMES_FOR_RATE = 10
+
+
+def _bins(result: Result) -> list[Summary]:
+    bins: list[Summary] = result.metrics["runtime"]["by_load"]
+    return bins
+
+
+def _loads(result: Result) -> list[float]:
+    return [sum(each["load"]) / 2 for each in _bins(result)]
+
+
+def _curve(result: Result, group: str, name: str) -> list[float | None]:
+    return [(each[group] or {}).get(name) for each in _bins(result)]
+
+
+def _thin(result: Result, enough: int) -> list[bool]:
+    return [each["frames"] - each["dropped_frames"] < enough for each in _bins(result)]
+
+
+def frames_by_load(report: Report) -> Counts:
+    fullest = max(report.timed, key=lambda each: each.metrics["runtime"]["frames"])
+    return Counts("frames", _loads(fullest), [each["frames"] for each in _bins(fullest)])
+
+
+def _rate(report: Report, budget_ms: float) -> Chart:
+    series = [
+        Series(
+            each.name,
+            report.style(each),
+            _loads(each),
+            _curve(each, "fps", "median"),
+            y_range=(_curve(each, "fps", "p10"), _curve(each, "fps", "p90")),
+            thin=_thin(each, MIN_FRAMES_FOR_RATE),
+        )
+        for each in report.timed
+    ]
+    return Chart(
+        "rate_by_load",
+        "Rate against load",
+        "The median rate of the step alone, with whiskers from P10 to P90. Higher is better. "
+        "A node that reports no step times is shown end to end.",
+        LOAD,
+        Axis("steps per second", log=True),
+        series,
+        frames_by_load(report),
+        {f"{1000 / budget_ms:.3g} Hz": 1000 / budget_ms},
+        whiskers=True,
+        figure="6",
+    )
+
+
+def _latency(report: Report, budget_ms: float) -> Chart:
+    series = []
+    for each in report.timed:
+        p99 = _curve(
+            each, "latency_ms" if each.metrics["runtime"]["latency_ms"] else "step_ms", "p99"
+        )
+        thin = _thin(each, THIN_EVENTS)
+        series.append(Series(each.name, report.style(each), _loads(each), p99, thin=thin))
+    return Chart(
+        "latency_by_load",
+        "Worst-case latency against load",
+        "One frame in a hundred takes longer: end to end in a run through ROS, else the step "
+        f"alone. Faint points rest on fewer than {THIN_EVENTS} frames.",
+        LOAD,
+        Axis("p99 latency, ms", log=True),
+        series,
+        frames_by_load(report),
+        {f"budget, {budget_ms:g} ms": budget_ms},
+    )
+
+
+_TIMES = {
+    ("step_ms", "p50"): "Median step",
+    ("step_ms", "p99"): "p99 step",
+    ("step_ms", "max"): "Longest step",
+    ("cpu_ms", "p50"): "Median CPU",
+    ("latency_ms", "p50"): "Median end to end",
+    ("latency_ms", "p99"): "p99 end to end",
+}
+
+
+def _table(report: Report) -> Table:
+    times = [key for key in _TIMES if any(each.metrics["runtime"][key[0]] for each in report.timed)]
+    rows = []
+    for result in report.timed:
+        runtime = result.metrics["runtime"]
+        partial = "" if result.complete else f"{result.entry.status}: part of the input"
+        cells = [Cell(result.name, note=partial)]
+        cells += [number_cell(MEASURES["p99"], (runtime[g] or {}).get(n)) for g, n in times]
+        counts = (runtime["frames"], runtime["dropped_frames"], runtime["budget"]["missed_frames"])
+        rows.append(Row([*cells, *(Cell(f"{count:,}", count) for count in counts)]))
+    columns = [Column(_TIMES[key], "ms", higher_is_better=False) for key in times]
+    columns += [Column("Frames"), Column("Dropped", "frames", higher_is_better=False)]
+    columns += [Column("Over budget", "or dropped", higher_is_better=False)]
+    return Table("runtime", "Times", [TRACKER, *columns], rows)
+
+
+def build(report: Report) -> Section | None:
+    if not report.timed:
+        return None
+    budget_ms = report.run.settings.latency_budget_ms
+    lead = (
+        "Times belong to an implementation on a machine, not to a method: a built-in tracker and "
+        "its authors' own code can differ many times over."
+    )
+    charts = [_rate(report, budget_ms), _latency(report, budget_ms)]
+    return Section("runtime", "Runtime", lead, [*charts, _table(report)])

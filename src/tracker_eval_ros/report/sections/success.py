@@ -1,0 +1,78 @@
+"""Success, drift and robustness, carried over from single-target tracking."""
+
+from tracker_eval_ros.protocol.measures import MEASURES
+from tracker_eval_ros.protocol.profiles import RESUME_FRAMES
+from tracker_eval_ros.protocol.ranks import rank_trackers
+from tracker_eval_ros.report.charts import Axis, Chart, Counts, Series
+from tracker_eval_ros.report.curves import bin_centres, profile_tally, ratio_series
+from tracker_eval_ros.report.model import Report, Section, plural
+from tracker_eval_ros.report.tables import measure_table
+
+SUCCESS = Axis("success, %", 0.0, 100.0)
+
+
+def _by_threshold(report: Report) -> Chart:
+    x, tally = report.settings["error_thresholds_m"], profile_tally("by_threshold")
+    labels = report.scored[0].metrics["combined"]["counts"]["gt_boxes"]
+    return Chart(
+        "success_by_threshold",
+        "Overall success",
+        f"The share of {plural(labels, 'label')} with a track at most this far off. "
+        "A steep start is precision; a high end is coverage.",
+        Axis("error threshold, m", low=0.0),
+        SUCCESS,
+        [ratio_series(report, result, x, tally) for result in report.scored],
+    )
+
+
+def _by_speed(report: Report) -> Chart:
+    edges = report.settings["speed_edges_m_s"]
+    x, profiles = bin_centres(edges), report.scored[0].metrics["combined"]["profiles"]
+    return Chart(
+        "success_by_speed",
+        "Speed sensitivity",
+        "A line that falls to the right loses people who walk fast. "
+        f"The last point is everyone from {edges[-1]:g} m/s up.",
+        Axis("walking speed, m/s", low=0.0),
+        SUCCESS,
+        [ratio_series(report, each, x, profile_tally("by_speed")) for each in report.scored],
+        Counts("labels", x, profiles["by_speed"]["eligible"]),
+    )
+
+
+def _ranks(report: Report) -> Chart:
+    ranks = rank_trackers({result.name: result.metrics for result in report.scored})
+    sequences, worst = plural(len(report.run.sequence_names), "sequence"), len(ranks) + 0.5
+    return Chart(
+        "ranks",
+        "Rank diagram",
+        f"Each tracker's rank among these {len(ranks)}, averaged over {sequences}. "
+        "Top right is best.",
+        Axis("robustness rank", 0.5, worst, reverse=True),
+        Axis("success rank", 0.5, worst, reverse=True),
+        [
+            Series(name, report.styles[name], [rank["robustness"]], [rank["success"]], "points")
+            for name, rank in ranks.items()
+        ],
+    )
+
+
+def build(report: Report) -> Section | None:
+    if not report.scored:
+        return None
+    lead = (
+        "The error is the ground-plane distance from a person to their track, "
+        f"and up to {report.settings['success_error_m']:g} m is a success."
+    )
+    table = measure_table(
+        "success",
+        "Success, drift and robustness",
+        report.scored,
+        [MEASURES[name] for name in ("success", "drift", "robustness")],
+        "Drift is the mean error while successful. A failure is an error over the threshold or a "
+        f"change of id, per minute that a person was tracked; counting resumes {RESUME_FRAMES} "
+        "frames later.",
+    )
+    charts = [_by_threshold(report), _by_speed(report)]
+    charts += [_ranks(report)] if len(report.scored) > 1 else []
+    return Section("success", "Success", lead, [*charts, table])

@@ -1,0 +1,138 @@
+"""The first screen: who leads at what, and the table of headline figures."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tracker_eval_ros.protocol.headlines import HEADLINES
+from tracker_eval_ros.protocol.measures import IDEAL_HOTA, MEASURES, Measure, find_measure
+from tracker_eval_ros.protocol.statistics import FEW_SEQUENCES, THIN_EVENTS
+from tracker_eval_ros.report import verdicts
+from tracker_eval_ros.report.model import Report, Section, Widget, plural
+from tracker_eval_ros.report.sections.provenance import (
+    MODES,
+    data_name,
+    describe_machine,
+    describe_mode,
+)
+from tracker_eval_ros.report.tables import (
+    TRACKER,
+    Cell,
+    Column,
+    Row,
+    Table,
+    measure_cells,
+    measure_column,
+)
+from tracker_eval_ros.studies.results import Result
+
+DELIVERED_HOTA = find_measure("delivered_hota")
+
+
+def _dropped(results: list[Result]) -> bool:
+    return any(MEASURES["dropped"].value(each.metrics) for each in results)
+
+
+def _measures(report: Report) -> list[Measure]:
+    names = ["hota", "delivered_hota", *HEADLINES, "ghost_load"] if report.scored else ["p50"]
+    names += ["p99", "max_load", *["dropped"] * (_dropped(report.finished) or not report.scored)]
+    return [
+        measure
+        for measure in map(find_measure, names)
+        if (measure.counts_events and report.scored)
+        or any(measure.value(each.metrics) is not None for each in report.finished)
+    ]
+
+
+def latency_kind(result: Result) -> str:
+    return "end to end" if (result.runtime or {}).get("latency_ms") else "step alone"
+
+
+def _column(report: Report, measure: Measure) -> Column:
+    kinds = {latency_kind(each) for each in report.timed}
+    if measure.counts_events:
+        events = measure.events(report.scored[0].metrics) or 0
+        return replace(measure_column(measure), note=f"% of {plural(events, 'event')}")
+    if measure.name == "max_load":
+        title = f"Load within {report.run.settings.latency_budget_ms:g} ms"
+        return replace(measure_column(measure), title=title)
+    timing = measure.unit == "ms" and len(kinds) == 1
+    return measure_column(measure, kinds.pop() if timing else "")
+
+
+def _name_cell(report: Report, result: Result) -> Cell:
+    entry, notes = result.entry, [result.entry.implementation]
+    if entry.implementation.startswith("plugin "):
+        notes = ["plugin"]  # its path is in the Setup section
+    if entry.uses_labels:
+        notes.append("reads the labels")
+    if result in report.timed and len({latency_kind(each) for each in report.timed}) > 1:
+        notes.append(latency_kind(result))
+    return Cell(result.name, note=", ".join(filter(None, notes)))
+
+
+def _cells(report: Report, measure: Measure) -> Iterator[Cell]:
+    for result, cell in zip(report.finished, measure_cells(report.finished, measure), strict=True):
+        if measure.counts_events and cell.value is not None and result in report.scored:
+            yield replace(cell, failures=HEADLINES[measure.name].test)
+        elif measure.name == DELIVERED_HOTA.name and cell.value is not None:
+            ideal = IDEAL_HOTA.number(IDEAL_HOTA.value(result.metrics))
+            yield replace(cell, note=f"ideal {ideal}", interval=None)
+        else:
+            yield cell
+
+
+def _notes(report: Report, rows: list[Row]) -> Iterator[str]:
+    count = len(report.run.sequence_names)
+    if count == 1:
+        yield "One sequence gives no intervals: another recording may well rank them differently."
+    elif report.finished:
+        few = " With so few, they are too narrow." if count < FEW_SEQUENCES else ""
+        yield f"Below each value is its 95% interval, from resampling {count} sequences.{few}"
+    if any(cell.thin for row in rows for cell in row.cells):
+        yield f"† From fewer than {THIN_EVENTS} events."
+    if any(each.entry.uses_labels for each in report.finished):
+        yield "A tracker that reads the labels is a bound: no robot can run it, so it never leads."
+    if report.scored and _dropped(report.finished):
+        yield "HOTA and the tests count a dropped frame as empty. As delivered, old tracks stay."
+    if any(not each.entry.timed_alone for each in report.finished):
+        yield "Trackers that shared the machine with others have no timings."
+
+
+def _table(report: Report) -> Table:
+    measures = _measures(report)
+    columns = [_cells(report, measure) for measure in measures]
+    rows = [
+        Row([_name_cell(report, result), *cells])
+        for result, *cells in zip(report.finished, *columns, strict=True)
+    ]
+    for result in report.results:
+        if not result.complete:
+            status, cause = result.entry.status, result.entry.failure or "it was interrupted"
+            remark = f"{status.capitalize()}, and not ranked: {cause}"
+            rows.append(Row([_name_cell(report, result)], remark))
+    headers = [_column(report, measure) for measure in measures]
+    return Table("summary", "", [TRACKER, *headers], rows, list(_notes(report, rows)))
+
+
+def _facts(report: Report) -> list[str]:
+    info = report.run.manifest
+    frames = sum(entry.frames for entry in info.sequences)
+    size = f"{plural(len(info.sequences), 'sequence')}, {plural(frames, 'frame')}"
+    setups = [
+        MODES["scored"]
+        if run.manifest.mode == "scored"
+        else f"{describe_mode(run)} on {describe_machine(run)}"
+        for run in report.runs
+    ]
+    return [data_name(report.run), f"{size} at {info.fps:.4g} Hz", *dict.fromkeys(setups)]
+
+
+def build(report: Report) -> Section:
+    values = {
+        "headline": verdicts.headline(report),
+        "simulated": report.run.manifest.simulated,
+        "facts": _facts(report),
+        "notes": list(dict.fromkeys(note for run in report.runs for note in run.manifest.notes)),
+        "findings": verdicts.findings(report),
+    }
+    return Section("summary", "Summary", "", [Widget("summary.html", values), _table(report)])

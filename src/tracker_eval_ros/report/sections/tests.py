@@ -1,0 +1,104 @@
+"""The four trajectory tests: the paper's figure 5."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from tracker_eval_ros.protocol.headlines import curve_positions
+from tracker_eval_ros.protocol.statistics import THIN_EVENTS
+from tracker_eval_ros.report.charts import Axis, Chart, Counts, Series, as_floats
+from tracker_eval_ros.report.curves import ratio_series
+from tracker_eval_ros.report.model import Report, Section
+from tracker_eval_ros.studies.results import Result
+
+
+class Wording(NamedTuple):
+    figure: str
+    title: str
+    x: str
+    y: str
+    reading: str
+
+
+WORDINGS = {
+    "gap_continuation": Wording(
+        "5a",
+        "Gap continuation",
+        "time since the last detection, s",
+        "still tracked, %",
+        "The detector has lost a person: is the same track still on them? Higher is better. "
+        "Few gaps last long, so the curve can rise.",
+    ),
+    "post_gap_recovery": Wording(
+        "5b",
+        "Post-gap recovery",
+        "length of the gap, s",
+        "same id after the gap, %",
+        "The detector finds the person again: do they have their old id in that very frame? "
+        "Higher is better.",
+    ),
+    "close_neighbour": Wording(
+        "5c",
+        "Close-neighbour failure",
+        "distance to the nearest person, m",
+        "windows failed, %",
+        "Someone is near: is the person lost or renamed at any time in the window? "
+        "Lower is better. A rise towards the left is confusion between people.",
+    ),
+    "initialisation": Wording(
+        "5d",
+        "Stable initialisation",
+        "time since the first detection, s",
+        "stably tracked, %",
+        "A new person is detected: how soon do they have a track that then lasts? "
+        "Higher and further left is better.",
+    ),
+}
+
+
+def _series(report: Report, result: Result, test: str) -> Series:
+    series = ratio_series(
+        report,
+        result,
+        curve_positions(test, report.settings),
+        lambda summary: (summary[test]["success"], summary[test]["eligible"]),
+        band=result.metrics["combined"][test],
+    )
+    if test != "close_neighbour" or series.y_range is None:
+        return series
+    low, high, failed = (100 - as_floats(each) for each in (*series.y_range, series.y))
+    return replace(series, y=failed, y_range=(high, low))
+
+
+def _chart(report: Report, test: str) -> Chart:
+    words, x = WORDINGS[test], curve_positions(test, report.settings)
+    return Chart(
+        test,
+        words.title,
+        words.reading,
+        Axis(words.x, low=0.0),
+        Axis(words.y, 0.0, None if test == "close_neighbour" else 100.0),
+        [_series(report, result, test) for result in report.scored],
+        Counts("events", x, report.scored[0].metrics["combined"][test]["eligible"]),
+        figure=words.figure,
+        failures=test,
+    )
+
+
+def build(report: Report) -> Section | None:
+    if not report.scored:
+        return None
+    combined = report.scored[0].metrics["combined"]
+    tested = [test for test in WORDINGS if any(combined[test]["eligible"])]
+    absent = ", ".join(words.title.lower() for t, words in WORDINGS.items() if t not in tested)
+    bands = "Bands are 95% intervals over sequences"
+    bands = bands if len(report.run.sequence_names) > 1 else "One sequence gives no bands"
+    lead = (
+        f"Every tracker meets the same events, counted as n above each plot. {bands}. "
+        f"Faint stretches rest on fewer than {THIN_EVENTS} events."
+    )
+    section = Section(
+        "tests", "Four tests", lead * bool(tested), [_chart(report, t) for t in tested]
+    )
+    if absent:
+        section.blocks.append(f"This recording has no events for: {absent}.")
+    return section

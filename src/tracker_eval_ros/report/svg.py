@@ -1,0 +1,217 @@
+"""A chart as light inline SVG. The page's style sheet gives its fonts and greys."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from markupsafe import Markup, escape
+
+from ped_tracker_ros.core.arrays import Floats
+from tracker_eval_ros.report.charts import (
+    Axis,
+    Chart,
+    Scale,
+    Series,
+    Values,
+    as_floats,
+    bar_width,
+    firm_points,
+    fit_scales,
+    linear_scale,
+    shown_counts,
+)
+from tracker_eval_ros.report.styles import MARKERS, Style
+
+WIDTH, HEIGHT = 520, 320
+RIGHT, BOTTOM = WIDTH - 16, HEIGHT - 48
+LETTER = 7.2  # a generous width, as text is larger on a phone
+MAX_MARKERS = 12
+
+
+class _Plot:
+    def __init__(self, chart: Chart) -> None:
+        self.chart, (self.x_scale, self.y_scale) = chart, fit_scales(chart)
+        widest = max(map(len, self.y_scale.labels), default=0)
+        self.left = 16 + LETTER * widest if chart.y.names else max(60, 32 + LETTER * widest)
+        self.top = 28 if chart.counts else 12
+        if chart.from_above:
+            sides = (RIGHT - self.left, BOTTOM - self.top)
+            scales = list(zip((self.x_scale, self.y_scale), sides, strict=True))
+            half = max((each.high - each.low) / side for each, side in scales) / 2
+            middles = [((each.low + each.high) / 2, half * side) for each, side in scales]
+            self.x_scale, self.y_scale = (linear_scale(m - h, m + h) for m, h in middles)
+
+    def x(self, values: Values) -> Floats:
+        return _place(values, self.chart.x, self.x_scale, self.left, RIGHT)
+
+    def y(self, values: Values) -> Floats:
+        return _place(values, self.chart.y, self.y_scale, BOTTOM, self.top)
+
+
+def _place(values: Values, axis: Axis, scale: Scale, start: float, end: float) -> Floats:
+    numbers = np.clip(np.append(as_floats(values), scale[:2]), scale.low, scale.high)
+    numbers = np.log(numbers) if axis.log else numbers
+    share: Floats = (numbers[:-2] - numbers[-2]) / (numbers[-1] - numbers[-2])
+    return start + (end - start) * (1 - share if axis.reverse else share)
+
+
+def _known(*columns: Floats) -> Iterator[list[float]]:
+    return (row for row in np.column_stack(columns).tolist() if not math.isnan(sum(row)))
+
+
+def _runs(*columns: Floats) -> list[Floats]:
+    """The stretches of rows in which no value is missing."""
+    rows = np.column_stack(columns)
+    pieces = np.split(rows, np.flatnonzero(np.isnan(rows).any(axis=1)))
+    return [kept for piece in pieces if len(kept := piece[~np.isnan(piece).any(axis=1)])]
+
+
+def _through(points: Floats) -> str:
+    return "M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in points.tolist())
+
+
+def _text(x: float, y: float, words: str, kind: str, extra: str = "") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" class="{kind}"{extra}>{escape(words)}</text>'
+
+
+def _path(kind: str, outline: str, extra: str = "") -> str:
+    return f'<path class="{kind}" d="{outline}"{extra}/>' if outline else ""
+
+
+def _dashes(style: Style) -> str:
+    lengths = " ".join(f"{2 * length:g}" for length in style.dash)
+    return f' stroke-dasharray="{lengths}"' if lengths else ""
+
+
+def _markers(style: Style, x: Floats, y: Floats) -> str:
+    return "".join(f"M{a:.1f} {b:.1f}{MARKERS[style.marker]}" for a, b in _known(x, y))
+
+
+def _axes(plot: _Plot) -> Iterator[str]:
+    chart, left, top = plot.chart, plot.left, plot.top
+    columns, rows = plot.x(plot.x_scale.ticks), plot.y(plot.y_scale.ticks)
+    yield _path("grid", "".join(f"M{left:.0f} {y:.1f}H{RIGHT}" for y in rows))
+    yield _path("grid", "".join(f"M{x:.1f} {top}V{BOTTOM}" for x in columns))
+    yield _path("axis", f"M{left:.0f} {BOTTOM}H{RIGHT}")
+    for x, label in zip(columns, plot.x_scale.labels, strict=True):
+        yield _text(x, BOTTOM + 18, label, "middle")
+    for y, label in zip(rows, plot.y_scale.labels, strict=True):
+        yield _text(left - 8, y + 4, label, "end")
+    yield _text((left + RIGHT) / 2, HEIGHT - 8, chart.x.title, "middle name")
+    yield _text(-(top + BOTTOM) / 2, 14, chart.y.title, "middle name", ' transform="rotate(-90)"')
+    for name, y in zip(chart.rules, plot.y(list(chart.rules.values())), strict=True):
+        yield _path("rule", f"M{left:.0f} {y:.1f}H{RIGHT}") + _text(RIGHT - 4, y - 5, name, "end")
+    if chart.counts:
+        yield _text(left - 22, 16, "n", "end count")
+        for x, label in shown_counts(chart.counts, plot.x_scale):
+            yield _text(plot.x([x])[0], 16, label, "middle count")
+
+
+def _series(plot: _Plot, series: Series) -> Iterator[str]:
+    x, y, firm = plot.x(series.x), plot.y(series.y), firm_points(series)
+    if series.draw == "bars":
+        sides = (plot.x(as_floats(series.x) + way * bar_width(series) / 2) for way in (-1, 1))
+        bars = _known(*sides, y)
+        yield _path(
+            "bar", "".join(f"M{a:.1f} {BOTTOM}V{t:.1f}H{b:.1f}V{BOTTOM}" for a, b, t in bars)
+        )
+        return
+    if series.y_range and series.draw == "line" and not plot.chart.whiskers:
+        for run in _runs(x * firm, *map(plot.y, series.y_range)):
+            yield _path("band", _through(np.vstack([run[:, :2], run[::-1, ::2]])))
+    elif series.y_range:
+        ends = _known(x * firm, *map(plot.y, series.y_range))
+        yield _path("whisker", "".join(f"M{at:.1f} {a:.1f}V{b:.1f}" for at, a, b in ends))
+    if series.x_range:
+        ends = _known(y * firm, *map(plot.x, series.x_range))
+        yield _path("whisker", "".join(f"M{a:.1f} {at:.1f}H{b:.1f}" for at, a, b in ends))
+    if series.draw == "line":
+        if any(series.thin):
+            yield _path("faint", "".join(map(_through, _runs(x, y))))
+        yield _path("line", "".join(map(_through, _runs(x * firm, y))), _dashes(series.style))
+    if series.style.marker:
+        kept = slice(None, None, math.ceil(len(x) / MAX_MARKERS) if series.draw == "line" else 1)
+        kind = "mark" if series.draw == "line" else "mark large"
+        yield _path(kind, _markers(series.style, (x * firm)[kept], y[kept]))
+        hollow = np.where(np.isnan(firm), x, np.nan)
+        yield _path("mark hollow", _markers(series.style, hollow[kept], y[kept]))
+
+
+def _point_labels(plot: _Plot) -> dict[str, str]:
+    """For each series that is one point, its name in the nearest place that is free."""
+    lone = [each for each in plot.chart.series if each.draw == "points" and len(each.x) == 1]
+    places = {each.name: (plot.x(each.x)[0], plot.y(each.y)[0]) for each in lone}
+    taken, labels = [(x - 5, x + 5, y + 4) for x, y in places.values()], {}
+    for name, (x, y) in {} if plot.chart.y.names else places.items():
+        width = LETTER * len(name)
+        for rise, start in [(r, s) for r in (-7, 16, -21, 30) for s in (x + 7, x - 7 - width)]:
+            inside = plot.left <= start <= WIDTH - width and 10 < y + rise < BOTTOM
+            clear = all(
+                start > b or start + width < a or abs(y + rise - c) > 12 for a, b, c in taken
+            )
+            if inside and clear:
+                taken.append((start, start + width, y + rise))
+                at, kind = (start, "label") if start > x else (start + width, "label end")
+                labels[name] = _text(at, y + rise, name, kind)
+                break
+    return labels
+
+
+def _reading(values: Values, limits: tuple[Values, Values] | None, index: int) -> str:
+    def number(column: Values) -> str:
+        value = float(as_floats(column)[index])
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+    known = limits and not math.isnan(as_floats(limits[0])[index])
+    return number(values) + (
+        f" ({number(limits[0])}–{number(limits[1])})" if limits and known else ""
+    )
+
+
+def _tips(plot: _Plot) -> Iterator[str]:
+    """Invisible areas that the page reads out: a disc for each point, a column for each x."""
+    chart = plot.chart
+    columns: dict[float, list[tuple[float, str]]] = {}
+    for series in chart.series:
+        values = (as_floats(series.x), as_floats(series.y), np.arange(len(series.x), dtype=float))
+        for x, y, index in _known(*values):
+            reading = _reading(series.y, series.y_range, int(index))
+            if series.draw != "points":
+                columns.setdefault(x, []).append((-y, f"{series.name}: {reading}"))
+                continue
+            lines = [
+                series.name,
+                f"{chart.x.title}: {_reading(series.x, series.x_range, int(index))}",
+            ]
+            tip = escape("\n".join(lines + [f"{chart.y.title}: {reading}"] * (not chart.y.names)))
+            centre = f'cx="{plot.x([x])[0]:.1f}" cy="{plot.y([y])[0]:.1f}"'
+            yield f'<circle {centre} r="10" data-tip="{tip}"/>'
+    xs, counts = sorted(columns), chart.counts
+    samples = dict(zip(as_floats(counts.x).tolist(), counts.n, strict=True)) if counts else {}
+    centres = plot.x(xs)
+    edges = [plot.left, *((centres[1:] + centres[:-1]) / 2), RIGHT]
+    for x, start, end in zip(xs, edges, edges[1:], strict=False):
+        lines = [f"{chart.x.title}: {x:.3g}", *(line for _, line in sorted(columns[x]))]
+        lines += [f"{samples[x]:,} {counts.noun}"] if counts and x in samples else []
+        area = f'x="{min(start, end):.1f}" y="{plot.top}" width="{abs(end - start):.1f}"'
+        tip = escape("\n".join(lines))
+        yield f'<rect {area} height="{BOTTOM - plot.top}" data-tip="{tip}"/>'
+
+
+def draw_chart(chart: Chart) -> Markup:
+    plot = _Plot(chart)
+    parts, labels = list(_axes(plot)), _point_labels(plot)
+    for series in reversed(chart.series):  # the first is the best, and goes on top
+        parts += [f'<g data-name="{escape(series.name)}" color="{series.style.colour}">']
+        parts += [*_series(plot, series), labels.get(series.name, ""), "</g>"]
+    parts += () if chart.from_above else _tips(plot)
+    frame = f'viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{escape(chart.title)}"'
+    return Markup(f'<svg class="chart" {frame}>{"".join(parts)}</svg>')
+
+
+def draw_swatch(style: Style) -> Markup:
+    """A short stretch of a series, for legends and tables."""
+    marker = _path("mark", style.marker and f"M13 6{MARKERS[style.marker]}")
+    line = _path("line", "M1 6H25", _dashes(style))
+    opening = f'<svg class="swatch" viewBox="0 0 26 12" color="{style.colour}" aria-hidden="true">'
+    return Markup(f"{opening}{line}{marker}</svg>")

@@ -1,0 +1,172 @@
+"""Tables as descriptions, which the page shows and which are written as CSV and LaTeX."""
+
+import csv
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from tracker_eval_ros.protocol.measures import ABSENT, SHARE, Measure
+from tracker_eval_ros.studies.results import Result
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    value: float | None = None  # to sort by and for CSV, in the unit shown
+    interval: tuple[float, float] | None = None
+    note: str = ""  # small, below the text
+    thin: bool = False
+    best: bool = False
+    failures: str = ""  # the test whose failed events, for this row's tracker, it links to
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    note: str = ""  # the unit, and the sample
+    numeric: bool = True
+    higher_is_better: bool = True  # which way the first click sorts
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[Cell]  # the first names the row; a tracker's name gets its colour
+    remark: str = ""  # stands in place of the cells that are missing, and keeps the row unranked
+
+
+@dataclass(frozen=True)
+class Table:
+    key: str  # its files' name
+    title: str
+    columns: list[Column]
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+    folded: bool = False  # closed until the reader opens it
+
+
+def measure_column(measure: Measure, note: str = "") -> Column:
+    unit = "per min" if measure.unit == "/min" else measure.unit
+    title = (
+        measure.title[0].upper() + measure.title[1:] if "p99" not in measure.name else measure.title
+    )
+    return Column(title, ", ".join(filter(None, [unit, note])), True, measure.higher_is_better)
+
+
+def number_cell(measure: Measure, value: float | None) -> Cell:
+    scale = 100 if measure.unit == SHARE else 1
+    return Cell(measure.number(value), None if value is None else scale * value)
+
+
+def measure_cell(result: Result, measure: Measure) -> Cell:
+    """The value, with its interval below it."""
+    estimate, scale = result.estimate(measure), 100 if measure.unit == SHARE else 1
+    value, low, high, _ = estimate
+    cell = replace(number_cell(measure, value), thin=estimate.thin and value is not None)
+    budget = (result.runtime or {}).get("budget")
+    if measure.name == "max_load" and budget and value == budget["top_load"]:
+        return replace(cell, text=f"≥ {cell.text}", note="all loads seen")
+    if low is None or high is None:
+        return cell
+    joint = " to " if low < 0 else "–"
+    note = f"{measure.number(low)}{joint}{measure.number(high)}"
+    return replace(cell, interval=(scale * low, scale * high), note=note)
+
+
+def measure_cells(results: list[Result], measure: Measure) -> list[Cell]:
+    """A column of cells. The best is marked, among the trackers that a robot could run."""
+    cells = [measure_cell(result, measure) for result in results]
+    rivals = {
+        index: cell.value
+        for index, (result, cell) in enumerate(zip(results, cells, strict=True))
+        if cell.value is not None and not result.entry.uses_labels
+    }
+    if len(set(rivals.values())) < 2:
+        return cells
+    best = (max if measure.higher_is_better else min)(rivals.values())
+    return [replace(cell, best=rivals.get(index) == best) for index, cell in enumerate(cells)]
+
+
+TRACKER = Column("Tracker", numeric=False)
+
+
+def measure_table(
+    key: str, title: str, results: list[Result], measures: Iterable[Measure], *notes: str
+) -> Table:
+    """One row for each result, and a column for each measure that any of them has."""
+    known = [m for m in measures if any(m.value(each.metrics) is not None for each in results)]
+    columns = [measure_cells(results, measure) for measure in known]
+    rows = [Row([Cell(each.name), *cells]) for each, *cells in zip(results, *columns, strict=True)]
+    return Table(key, title, [TRACKER, *map(measure_column, known)], rows, list(notes))
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [f"'{v}" if isinstance(v, str) and v.lstrip()[:1] in tuple("=+-@") else v for v in row]
+        for row in rows
+    )
+    return text.getvalue()
+
+
+def as_csv(table: Table) -> str:
+    """Unrounded values. A column with intervals or notes gets further columns for them."""
+    fields: list[list[object]] = []
+    for index, column in enumerate(table.columns):
+        cells = [row.cells[index] if index < len(row.cells) else Cell("") for row in table.rows]
+        title = f"{column.title} ({column.note})" if column.note else column.title
+        fields.append([title, *(cell.value if column.numeric else cell.text for cell in cells)])
+        if any(cell.interval for cell in cells):
+            for end, word in enumerate(("low", "high")):
+                ends = [cell.interval[end] if cell.interval else None for cell in cells]
+                fields.append([f"{column.title} {word}", *ends])
+        notes = ["" if cell.interval else cell.note for cell in cells]
+        if any(notes):
+            fields.append([f"{column.title} note", *notes])
+    if any(row.remark for row in table.rows):
+        fields.append(["Remark", *(row.remark for row in table.rows)])
+    return csv_text(zip(*fields, strict=True))
+
+
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+        **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ they would start its argument
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "≥": r"$\geq$",
+        "≤": r"$\leq$",
+        "×": r"$\times$",
+        "−": "$-$",
+        "\n": " ",
+        ABSENT: "--",
+    }
+)
+
+
+def _latex_cell(cell: Cell) -> str:
+    text = cell.text.translate(_LATEX)
+    text = (f"\\textbf{{{text}}}" if cell.best else text) + r"$^\dagger$" * cell.thin
+    return f"{text} {{\\scriptsize ({cell.note.translate(_LATEX)})}}" if cell.interval else text
+
+
+def as_latex(table: Table) -> str:
+    """A `tabular` for the booktabs package."""
+    layout = "".join("r" if column.numeric else "l" for column in table.columns)
+    lines = [f"% {table.title}. Needs \\usepackage{{booktabs}}."]
+    lines += [f"% {' '.join(note.split())}" for note in table.notes]
+    lines += [f"\\begin{{tabular}}{{{layout}}}", r"\toprule"]
+    for words in zip(*((column.title, column.note) for column in table.columns), strict=True):
+        lines += [" & ".join(word.translate(_LATEX) for word in words) + r" \\"] * any(words)
+    lines.append(r"\midrule")
+    for row in table.rows:
+        cells, missing = list(map(_latex_cell, row.cells)), len(table.columns) - len(row.cells)
+        cells += [f"\\multicolumn{{{missing}}}{{l}}{{{row.remark.translate(_LATEX)}}}"] * (
+            missing > 0
+        )
+        lines.append(" & ".join(cells) + r" \\")
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

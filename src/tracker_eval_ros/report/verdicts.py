@@ -1,0 +1,136 @@
+"""The first screen's sentences: who leads at what, and whether the data can tell."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from tracker_eval_ros.protocol.headlines import HEADLINES
+from tracker_eval_ros.protocol.measures import IDEAL_HOTA, MEASURES, Measure, find_measure
+from tracker_eval_ros.report.model import Report, plural
+from tracker_eval_ros.studies import comparison
+from tracker_eval_ros.studies.results import Result
+
+TOPICS = {
+    "hota": "Overall",
+    "continuation": "Through gaps",
+    "recovery": "After gaps",
+    "continuity": "Close to others",
+    "initialisation": "New people",
+}
+NOTABLE_LOSS = 0.005
+
+
+class Finding(NamedTuple):
+    topic: str
+    sentence: Markup
+
+
+def _names(results: list[Result]) -> Markup:
+    names = [Markup("<b>{}</b>").format(each.name) for each in results]
+    if len(names) > 3:
+        names[2:] = [Markup("{} others").format(len(names) - 2)]
+    return Markup(" and ").join(filter(None, [Markup(", ").join(names[:-1]), names[-1]]))
+
+
+def _standings(results: list[Result], measure: Measure) -> list[Result]:
+    """Best first. A tracker that reads the labels is a bound, and does not compete."""
+    values = {each: measure.value(each.metrics) for each in results if not each.entry.uses_labels}
+    known = {each: value for each, value in values.items() if value is not None}
+    return sorted(known, key=known.__getitem__, reverse=measure.higher_is_better)
+
+
+def _lead(ranked: list[Result], measure: Measure) -> Markup:
+    leader, rivals = ranked[0], ranked[1:]
+    estimate = leader.estimate(measure)
+    value = measure.text(estimate.value)
+    caveat = f" Only {plural(estimate.events or 0, 'event')}." if estimate.thin else ""
+    if not rivals:
+        return Markup("{} reaches {}.{}").format(_names([leader]), value, caveat)
+    leads = {each: comparison.difference(each, leader, measure) for each in rivals}
+    level = [each for each, lead in leads.items() if lead and not lead.change.value]
+    if level:
+        return Markup("{} tie at {}.{}").format(_names([leader, *level]), value, caveat)
+    close = [each for each, lead in leads.items() if lead and lead.verdict == comparison.NOISE]
+    margin = leads[rivals[0]]
+    assert margin is not None
+    points = f"{measure.number(margin.change.value)} points"
+    if close:
+        rest = Markup("but its lead over {} is within the noise.").format(_names(close))
+    elif margin.verdict == comparison.BETTER:
+        rest = Markup("{} clear of {}.").format(points, _names(rivals[:1]))
+    else:
+        rest = Markup("{} above {}.").format(points, _names(rivals[:1]))
+        caveat = caveat or " One sequence cannot tell that from noise."
+    return Markup("{} leads at {}, {}{}").format(_names([leader]), value, rest, caveat)
+
+
+def _accuracy(report: Report) -> Iterator[Finding]:
+    for name, topic in TOPICS.items():
+        if ranked := _standings(report.scored, MEASURES[name]):
+            yield Finding(topic, _lead(ranked, MEASURES[name]))
+        elif report.scored and MEASURES[name].events(report.scored[0].metrics) == 0:
+            yield Finding(topic, Markup("This recording has no such events."))
+
+
+def _speed(report: Report) -> Iterator[Finding]:
+    timed = [each for each in report.timed if each.complete]
+    if not timed:
+        return
+    budgets = {each: each.metrics["runtime"]["budget"] for each in timed}
+    slow = [each for each, budget in budgets.items() if budget["max_load"] < budget["top_load"]]
+    limit, top = budgets[timed[0]]["ms"], max(each["top_load"] for each in budgets.values())
+    if slow:
+        verb = "misses" if len(slow) == 1 else "miss"
+        rest = "; the rest meet it" if len(slow) < len(timed) else ""
+        words = Markup("{} {} the {:g} ms budget at up to {} detections{}.")
+        yield Finding("Speed", words.format(_names(slow), verb, limit, top, rest))
+    else:
+        who = Markup("{} meets").format(_names(timed)) if len(timed) == 1 else "All meet"
+        words = Markup("{} the {:g} ms budget at the highest load seen, {}.")
+        yield Finding("Speed", words.format(who, limit, plural(top, "detection")))
+
+
+def _delivery(report: Report) -> Iterator[Finding]:
+    losses = {}
+    for each in report.finished:
+        ideal, held = (m.value(each.metrics) for m in (IDEAL_HOTA, find_measure("delivered_hota")))
+        if ideal is not None and held is not None:
+            losses[each] = ideal - held
+    losers = sorted(losses, key=losses.__getitem__, reverse=True)
+    losers = [each for each in losers if losses[each] >= NOTABLE_LOSS]
+    if losers:
+        verb = "loses" if len(losers) == 1 else "lose up to"
+        words = Markup("{} {} {:.1f} points of HOTA to late and dropped output.")
+        yield Finding("As delivered", words.format(_names(losers), verb, 100 * losses[losers[0]]))
+    elif losses:
+        yield Finding("As delivered", Markup("Lateness costs no tracker half a point of HOTA."))
+
+
+def findings(report: Report) -> list[Finding]:
+    return [*_accuracy(report), *_speed(report), *_delivery(report)]
+
+
+def headline(report: Report) -> str:
+    hota = MEASURES["hota"]
+    ranked = _standings(report.scored, hota)
+    if not report.finished:
+        return "No tracker ran to the end"
+    if not report.scored:
+        return f"Runtime of {plural(len(report.results), 'tracker')}, without labels"
+    leader = (ranked or report.scored)[0]
+    if len(ranked) < 2:
+        return f"{leader.name} reaches a HOTA of {hota.text(hota.value(leader.metrics))}"
+    margins = [comparison.difference(each, leader, hota) for each in ranked[1:]]
+    verdicts = {margin.verdict for margin in margins if margin}
+    if comparison.SAME in verdicts:
+        return "No single tracker has the highest HOTA"
+    if comparison.NOISE in verdicts:
+        return f"{leader.name} has the highest HOTA, but not beyond the noise"
+    if comparison.ONE_SEQUENCE in verdicts:
+        return f"{leader.name} has the highest HOTA on this one sequence"
+    tests = [MEASURES[name] for name in HEADLINES]
+    best = [(m, top[0]) for m in tests if (top := _standings(report.scored, m))]
+    led = sum(m.value(top.metrics) == m.value(leader.metrics) for m, top in best)
+    share = f", and the top score in {led} of {plural(len(best), 'test')}" if led else ""
+    return f"{leader.name} has the highest HOTA{share}"
