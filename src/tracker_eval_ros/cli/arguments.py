@@ -10,6 +10,7 @@ from tracker_eval_ros.recordings.options import ReadOptions
 
 if TYPE_CHECKING:
     from tracker_eval_ros.runs.choices import TrackerChoice
+    from tracker_eval_ros.runs.jobs import Workers
 
 
 def positive_integer(text: str) -> int:
@@ -51,6 +52,23 @@ def add_protocol(parser: ArgumentParser) -> None:
 def add_output(parser: ArgumentParser, metavar: str = "RUN") -> None:
     parser.add_argument("--out", metavar=metavar, type=Path, required=True, help="a new folder")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
+
+
+def add_workers(parser: ArgumentParser, jobs: str = "processes to use (default: all cores)") -> None:
+    group = parser.add_argument_group("spreading the work")
+    group.add_argument("--jobs", metavar="N", type=positive_integer, help=jobs)
+    group.add_argument(
+        "--scheduler", metavar="ADDRESS", default="", help="use this Dask cluster instead"
+    )
+    group.add_argument(
+        "--no-reuse", dest="reuse", action="store_false", help="repeat jobs that were done before"
+    )
+
+
+def workers(arguments: Namespace) -> "Workers":
+    from tracker_eval_ros.runs.jobs import Workers
+
+    return Workers(arguments.jobs, arguments.scheduler, arguments.reuse)
 
 
 def add_trackers(parser: ArgumentParser) -> None:

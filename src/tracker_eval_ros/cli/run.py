@@ -23,9 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     shared.add_output(parser)
     shared.add_trackers(parser)
     parser.add_argument("--no-report", action="store_true", help="write the metrics alone")
-    parser.add_argument(
-        "--jobs", type=shared.positive_integer, help="trackers at once; over 1 gives up the timings"
-    )
+    shared.add_workers(parser, "processes to use; over 1, or a cluster, gives up the timings")
     parser.add_argument("--ros", action="store_true", help="go through the three ROS 2 nodes")
     shared.add_declared(parser, RosOptions, "with --ros")
     shared.add_protocol(parser)
@@ -51,6 +49,8 @@ def main(arguments: Namespace) -> int:
             arguments.jobs,
             arguments.overwrite,
             not arguments.no_report,
+            arguments.scheduler,
+            arguments.reuse,
         )
         run, report = evaluation.carry_out(recording, progress)
     return conclude(run, report)

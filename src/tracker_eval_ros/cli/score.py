@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     shared.add_output(parser)
     parser.add_argument("--tracks", metavar="NAME=PATH", nargs="+", action="extend", required=True)
     parser.add_argument("--no-report", action="store_true", help="write the metrics alone")
-    parser.add_argument("--jobs", type=shared.positive_integer, help="sequences scored at once")
+    shared.add_workers(parser)
     shared.add_declared(parser, ImportOptions, "reading the tracks")
     shared.add_protocol(parser)
 
@@ -46,7 +46,7 @@ def main(arguments: Namespace) -> int:
     )
     inputs = [str(arguments.data), *(str(path) for _, path in sources)]
     check_destination(arguments.out, arguments.overwrite, *inputs)
-    with progress_bar() as progress:
+    with shared.workers(arguments) as workers, progress_bar() as progress:
         progress("reading", 0, 0)
         recording = load_recording(arguments.data, shared.declared(arguments, ReadOptions))
         if not recording.has_labels:
@@ -60,5 +60,5 @@ def main(arguments: Namespace) -> int:
                 entry = TrackerEntry(str(path), implementation="made elsewhere", status="complete")
                 run.manifest.trackers[name] = entry
             run.save()
-            report = finish_run(run, arguments.jobs, not arguments.no_report, progress)
+            report = finish_run(run, workers, not arguments.no_report, progress)
     return conclude(run, report)

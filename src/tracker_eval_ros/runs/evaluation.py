@@ -11,6 +11,7 @@ from tracker_eval_ros.runs.choices import TrackerChoice
 from tracker_eval_ros.runs.finishing import finish_run
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.in_process import run_in_process
+from tracker_eval_ros.runs.jobs import Workers
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
 from tracker_eval_ros.runs.over_ros import check_can_run_over_ros, run_over_ros
 from tracker_eval_ros.runs.progress import Progress, silent
@@ -26,6 +27,8 @@ class Evaluation:
     jobs: int | None = None
     overwrite: bool = False
     report: bool = True
+    scheduler: str = ""  # a Dask cluster's address
+    reuse: bool = False  # the results of finished jobs
 
     def _check(self) -> None:
         if self.ros is not None:
@@ -40,10 +43,13 @@ class Evaluation:
     ) -> tuple[Run, Path | None]:
         """The run and its report. Ctrl-C ends the tracking early; what is done is still scored."""
         self._check()
-        with Run.create(self.out, recording, "in-process", self.settings, self.overwrite) as run:
+        with (
+            Workers(self.jobs, self.scheduler, self.reuse) as workers,
+            Run.create(self.out, recording, "in-process", self.settings, self.overwrite) as run,
+        ):
             with suppress(KeyboardInterrupt):
                 if self.ros is None:
-                    run_in_process(run, self.choices, self.jobs or 1, progress)
+                    run_in_process(run, self.choices, workers, progress)
                 else:
                     run_over_ros(run, self.choices, self.ros, progress)
-            return run, finish_run(run, self.jobs, self.report, progress)
+            return run, finish_run(run, workers, self.report, progress)

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.runs.jobs import Workers
 from tracker_eval_ros.runs.progress import Progress, silent
 from tracker_eval_ros.runs.scoring import score_run
 
 
 def finish_run(
-    run: Run, workers: int | None = None, report: bool = True, progress: Progress = silent
+    run: Run, workers: Workers | None = None, report: bool = True, progress: Progress = silent
 ) -> Path | None:
     """Returns the report's path."""
     score_run(run, workers, progress)

@@ -1,24 +1,27 @@
 """Filling a run by stepping its trackers directly, without ROS."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 from ped_tracker_ros.errors import describe_error
 from ped_tracker_ros.trackers.registry import create_guarded
+from tracker_eval_ros.recordings.model import Sequence
 from tracker_eval_ros.runs.choices import TrackerChoice
 from tracker_eval_ros.runs.folder import Run
-from tracker_eval_ros.runs.jobs import run_jobs
+from tracker_eval_ros.runs.job_cache import Shared
+from tracker_eval_ros.runs.jobs import Workers
 from tracker_eval_ros.runs.manifest import Failure
+from tracker_eval_ros.runs.pinning import PinnedTracker, pin
 from tracker_eval_ros.runs.progress import Progress, silent
 from tracker_eval_ros.runs.tracking import track_sequence
+from tracker_eval_ros.tables import BoxTable
 
 
-def _run_tracker(
-    path: Path, choice: TrackerChoice, progress: Progress
-) -> tuple[str, Failure | None]:
+def _run_tracker(run: Run, choice: TrackerChoice, progress: Progress) -> tuple[str, Failure | None]:
     """Track every sequence. Returns whose code ran, and the failure that stopped it, if any."""
-    run, done = Run.open(path), 0
+    done = 0
     total = sum(entry.frames for entry in run.manifest.sequences)
     progress(f"{choice.label}: compiling", 0, 0)
     try:
@@ -47,21 +50,54 @@ def _report(progress: Progress, label: str, before: int, total: int, frames: int
     progress(label, before + frames, total)
 
 
-def run_in_process(
-    run: Run, choices: list[TrackerChoice], workers: int = 1, progress: Progress = silent
+def _track(tracker: PinnedTracker, sequence: Shared[Sequence]) -> BoxTable | Failure:
+    return tracker.track(sequence.value)
+
+
+def _run_spread(
+    run: Run, choices: list[TrackerChoice], workers: Workers, progress: Progress
 ) -> None:
-    """Run each tracker to its end or its failure. With several workers, step times do not count."""
+    """One job for each tracker and sequence. No step times are kept."""
+    trackers = {choice.label: pin(choice, run.manifest.fps) for choice in choices}
+    entries, names = run.manifest.trackers, run.sequence_names
+    left = dict.fromkeys(trackers, len(names))
+
+    def jobs() -> Iterator[tuple[tuple[str, str], tuple[Any, ...]]]:
+        for name in names:
+            sequence = Shared(run.sequence(name))
+            for label in (label for label in trackers if entries[label].failure is None):
+                yield (label, name), (trackers[label], sequence)
+
+    for label in trackers:
+        entries[label].timed_alone = False
+    for done, ((label, name), result) in enumerate(workers.run(_track, jobs()), 1):
+        entry = entries[label]
+        if isinstance(result, Failure):
+            entry.status, entry.failure = "failed", entry.failure or result
+        else:
+            run.write_tracks(label, name, result)
+            left[label] -= 1
+            entry.status = entry.status if left[label] else "complete"
+        if entry.status != "incomplete":
+            run.save()
+        progress("tracking", done, len(trackers) * len(names))
+
+
+def run_in_process(
+    run: Run,
+    choices: list[TrackerChoice],
+    workers: Workers | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Run each tracker to its end or its failure: alone and timed, unless asked to spread."""
     choices = [choice.at_rate(run.manifest.fps) for choice in choices]
-    alone = min(workers, len(choices)) <= 1
     run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
     run.save()
-    jobs = [(run.path, choice, progress if alone else silent) for choice in choices]
-    for done, (index, (implementation, failure)) in enumerate(
-        run_jobs(_run_tracker, jobs, workers)
-    ):
-        entry = run.manifest.trackers[choices[index].label]
-        entry.implementation, entry.failure, entry.timed_alone = implementation, failure, alone
-        entry.status = "failed" if failure else "complete"
+    if workers and workers.asked_to_spread:
+        _run_spread(run, choices, workers, progress)
+        return
+    for choice in choices:
+        entry = run.manifest.trackers[choice.label]
+        entry.implementation, entry.failure = _run_tracker(run, choice, progress)
+        entry.status = "failed" if entry.failure else "complete"
         run.save()
-        if not alone:
-            progress("tracking", done + 1, len(jobs))

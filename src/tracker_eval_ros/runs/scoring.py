@@ -1,11 +1,12 @@
 """Scoring a run from its folder alone, after the trackers have stopped."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ped_tracker_ros.core.arrays import Records
 from tracker_eval_ros.protocol.delivery import (
     answered_frames,
     count_deliveries,
@@ -31,7 +32,8 @@ from tracker_eval_ros.protocol.scoring import (
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.model import Sequence
 from tracker_eval_ros.runs.folder import Run, write_json
-from tracker_eval_ros.runs.jobs import run_jobs, usable_cores
+from tracker_eval_ros.runs.job_cache import Shared
+from tracker_eval_ros.runs.jobs import Workers
 from tracker_eval_ros.runs.progress import Progress, silent
 from tracker_eval_ros.tables import STEP, BoxTable
 
@@ -55,6 +57,14 @@ class SequenceScorer:
         return score
 
 
+@lru_cache(maxsize=1)
+def shared_scorer(
+    sequence: Shared[Sequence], label_fps: float, settings: ProtocolSettings
+) -> SequenceScorer:
+    """Jobs come sequence by sequence, so that a worker finds the events of each only once."""
+    return SequenceScorer(sequence.value, label_fps, settings)
+
+
 def describe_settings(settings: ProtocolSettings, label_fps: float, min_score: float) -> Summary:
     """The `settings` of a metrics file."""
     return {**settings.describe(label_fps), "score_min": min_score, **PROFILE_SETTINGS}
@@ -75,12 +85,17 @@ class _Summaries(NamedTuple):
     ideal: Summary | None = None
 
 
+class _Pace(NamedTuple):
+    steps: Records
+    rate: float
+    fps: float
+
+
 def _score_delivery(
-    run: Run, tracker: str, scorer: SequenceScorer, tracks: BoxTable, published: Summary
+    pace: _Pace, scorer: SequenceScorer, tracks: BoxTable, published: Summary
 ) -> _Summaries:
-    sequence, info = scorer.sequence, run.manifest
-    steps = run.steps(tracker, sequence.name)
-    held = held_frames(sequence.stamps, steps, info.rate or 1.0, info.fps)
+    sequence, steps = scorer.sequence, pace.steps
+    held = held_frames(sequence.stamps, *pace)
     counts = count_deliveries(sequence.stamps, held)
     delivered = ideal = published
     if counts["on_time"] < len(sequence):
@@ -90,23 +105,33 @@ def _score_delivery(
     return _Summaries(published, {**delivered, "delivery": counts}, {"hota": ideal["hota"]})
 
 
-def _score_sequence(path: Path, name: str, trackers: list[str]) -> dict[str, _Summaries]:
-    run = Run.open(path)
-    sequence = run.sequence(name)
-    scorer, summaries = SequenceScorer(sequence, run.manifest.label_fps, run.settings), {}
-    for tracker in trackers:
-        tracks = run.tracks(tracker, sequence)
-        score = scorer.score(tracks)
-        outcomes = score.outcomes.copy()
-        for column in ("first_frame", "last_frame", "failed_frame"):
-            outcomes[column] = np.append(sequence.scored_frames, -1)[outcomes[column]]
-        run.write_records("events", tracker, name, outcomes)
-        summaries[tracker] = (
-            _score_delivery(run, tracker, scorer, tracks, score.summary)
-            if run.manifest.mode == "paced"
-            else _Summaries(score.summary)
-        )
-    return summaries
+def _score_tracks(
+    sequence: Shared[Sequence],
+    label_fps: float,
+    settings: ProtocolSettings,
+    tracks: BoxTable,
+    pace: _Pace | None,
+) -> tuple[_Summaries, Records]:
+    """One job. Returns the summaries, and the outcomes of the events."""
+    scorer = shared_scorer(sequence, label_fps, settings)
+    score = scorer.score(tracks)
+    outcomes = score.outcomes.copy()
+    for column in ("first_frame", "last_frame", "failed_frame"):
+        outcomes[column] = np.append(sequence.value.scored_frames, -1)[outcomes[column]]
+    if pace is None:
+        return _Summaries(score.summary), outcomes
+    return _score_delivery(pace, scorer, tracks, score.summary), outcomes
+
+
+def _jobs(run: Run, trackers: list[str]) -> Iterator[tuple[tuple[str, str], tuple[Any, ...]]]:
+    info, settings = run.manifest, run.settings
+    for name in run.sequence_names:
+        sequence = Shared(run.sequence(name))
+        for tracker in trackers:
+            tracks, pace = run.tracks(tracker, sequence.value), None
+            if info.mode == "paced":
+                pace = _Pace(run.steps(tracker, name), info.rate or 1.0, info.fps)
+            yield (tracker, name), (sequence, info.label_fps, settings, tracks, pace)
 
 
 def _accuracy(label: str, by_sequence: dict[str, _Summaries]) -> Summary:
@@ -121,23 +146,17 @@ def _accuracy(label: str, by_sequence: dict[str, _Summaries]) -> Summary:
 
 
 def _score_sequences(
-    run: Run, trackers: list[str], workers: int | None, progress: Progress
+    run: Run, trackers: list[str], workers: Workers, progress: Progress
 ) -> dict[str, dict[str, _Summaries]]:
     """Summaries by tracker, then by sequence."""
-    names = run.sequence_names
-    if workers is None:
-        size = sum(path.stat().st_size for path in run.path.glob("tracks/*/*"))
-        workers = usable_cores() if size > PARALLEL_FROM_BYTES else 1
-    results: dict[int, dict[str, _Summaries]] = {}
-    progress("scoring", 0, len(names))
-    jobs = [(run.path, name, trackers) for name in names]
-    for index, summaries in run_jobs(_score_sequence, jobs, workers):
-        results[index] = summaries
-        progress("scoring", len(results), len(names))
-    return {
-        tracker: {name: results[index][tracker] for index, name in enumerate(names)}
-        for tracker in trackers
-    }
+    names, results = run.sequence_names, {}
+    large = sum(path.stat().st_size for path in run.path.glob("tracks/*/*")) > PARALLEL_FROM_BYTES
+    progress("scoring", 0, len(names) * len(trackers))
+    for job, (summaries, outcomes) in workers.run(_score_tracks, _jobs(run, trackers), large):
+        results[job] = summaries
+        run.write_records("events", *job, outcomes)
+        progress("scoring", len(results), len(names) * len(trackers))
+    return {tracker: {name: results[tracker, name] for name in names} for tracker in trackers}
 
 
 def _runtime(run: Run, tracker: str) -> Summary | None:
@@ -148,7 +167,7 @@ def _runtime(run: Run, tracker: str) -> Summary | None:
     return summarise_runtime(steps, run.settings.latency_budget_ms) if timed else None
 
 
-def score_run(run: Run, workers: int | None = None, progress: Progress = silent) -> None:
+def score_run(run: Run, workers: Workers | None = None, progress: Progress = silent) -> None:
     """Write every tracker's metrics file. Only one that ran to the end gets accuracy figures."""
     info = run.manifest
     settings = describe_settings(run.settings, info.label_fps, info.min_score)
@@ -158,8 +177,9 @@ def score_run(run: Run, workers: int | None = None, progress: Progress = silent)
     }
     whole = [label for label, entry in info.trackers.items() if entry.status == "complete"]
     if whole and run.has_labels:
-        for label, sequences in _score_sequences(run, whole, workers, progress).items():
-            metrics[label] |= _accuracy(label, sequences)
+        with workers or Workers() as pool:
+            for label, sequences in _score_sequences(run, whole, pool, progress).items():
+                metrics[label] |= _accuracy(label, sequences)
         for label, ranks in rank_trackers({label: metrics[label] for label in whole}).items():
             metrics[label]["ranks"] = ranks
         bounds = [label for label in whole if info.trackers[label].source == BOUND]
