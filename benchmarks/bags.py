@@ -55,9 +55,8 @@ def main():
         for people in PEOPLE:
             frames = max(20, arguments.frames * 80 // max(people, 20))
             ours, peer = measure(people, frames, storage, arguments.seed)
-            print(
-                f"| {storage} | {people} | {ours * 1e6:.0f} | {peer * 1e6:.0f} | {peer / ours:.1f} |"
-            )
+            times = f"{ours * 1e6:.0f} | {peer * 1e6:.0f}"
+            print(f"| {storage} | {people} | {times} | {peer / ours:.1f} |")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from bag_writing import (
     some_frames,
     tape_of,
 )
+from ped_tracker_ros.core.ids import id_number
 from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.recordings.options import ReadOptions
@@ -116,6 +117,16 @@ def test_classes(read, walk, names, setting, kept, note):
 def test_unknown_classes_are_listed(read, walk, names, setting):
     with pytest.raises(InputError, match=f"which of '{names[0]}'.* are people with --classes"):
         read(classed(walk, *names), classes=setting)
+
+
+def test_classes_and_named_ids_hold_through_a_long_bag(read):
+    walk = small_crowd(200).sequences[0]
+    named = replace(walk.labels, ids=np.array([f"p{number}" for number in walk.labels.ids]))
+    tape = classed(walk, "car", "person", "dog").add_boxes("/gt", walk.stamps, named, ids=True)
+    sequence, _ = read(tape, label_topic="none")
+    assert sequence.detections.boxes[:, 0].round().tolist() == [1] * 200
+    sequence, _ = read(tape, detection_topic="/gt")
+    assert sequence.labels.ids.tolist() == list(map(id_number, named.ids))
 
 
 def test_a_pose_array_gets_the_stated_size(read, walk):

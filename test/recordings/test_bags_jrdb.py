@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,6 +36,18 @@ def test_the_join_gives_the_label_frames_poses(tmp_path, recording, data, static
     assert_same_sequence(*joined.sequences, *recording.sequences)
     assert sequence_digest(*joined.sequences) == sequence_digest(*recording.sequences)
     assert any("no TF for base_chassis_link" in note for note in joined.notes) != static
+
+
+@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="needs Linux's I/O counters")
+def test_the_lidar_is_not_read(tmp_path, recording):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    write_jrdb_download(recording, tmp_path, scan_bytes=500_000)
+    load_recording(tmp_path)
+    before = bytes_read()
+    load_recording(tmp_path)
+    assert bytes_read() - before < 0.1 * (tmp_path / "rosbags/walk.bag").stat().st_size
 
 
 def test_the_bags_may_lie_elsewhere(tmp_path, recording):

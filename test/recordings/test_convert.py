@@ -1,6 +1,7 @@
 """`pedeval convert`, and that a recording scores the same in every form."""
 
 import json
+import resource
 from dataclasses import replace
 
 import numpy as np
@@ -119,6 +120,20 @@ def test_never_overwrites_unasked_nor_what_it_did_not_write(tmp_path, folder, ca
     (out / "walk/notes.txt").unlink()
     assert pedeval("convert", folder, out, "--overwrite", "--format", "mcap") == 0
     assert sorted(path.name for path in (out / "walk").iterdir()) == ["metadata.yaml", "walk.mcap"]
+
+
+@pytest.mark.parametrize("kind", ["sqlite3", "jrdb"])
+def test_a_failed_write_leaves_the_earlier_conversion(tmp_path, folder, kind, capsys):
+    out, limits = tmp_path / "out", resource.getrlimit(resource.RLIMIT_FSIZE)
+    assert pedeval("convert", folder, out, "--format", "mcap") == 0
+    before = sorted(out.rglob("*"))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        status = pedeval("convert", folder, out, "--overwrite", "--format", kind)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (status, sorted(out.rglob("*"))) == (1, before)
+    assert capsys.readouterr().err.splitlines()[-1].startswith("pedeval: ")
 
 
 def flattened(value, name=""):

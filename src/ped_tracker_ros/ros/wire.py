@@ -34,7 +34,7 @@ class Reader:
         return layout.unpack(self.take(layout.size, alignment))
 
     def count(self) -> int:
-        return int(self.unpack(_COUNT, 4)[0])
+        return int.from_bytes(self.take(4, 4), "little")
 
     def string(self) -> str:
         return str(self.take(self.count()), "utf-8", "replace").removesuffix("\0")
@@ -46,7 +46,7 @@ class Reader:
         """The stamp in nanoseconds, and the frame."""
         if self.ros1:
             self.count()
-        seconds, nanoseconds = self.unpack(_STAMP, 4)
+        seconds, nanoseconds = _STAMP.unpack(self.take(8, 4))
         return seconds * 10**9 + nanoseconds, self.frame_id()
 
 

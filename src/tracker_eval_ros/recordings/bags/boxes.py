@@ -10,8 +10,12 @@ from ped_tracker_ros.core.ids import id_number
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME, MAX_FRAMES
 from ped_tracker_ros.ros.detection_kernels import (
+    CLASS_END,
+    CLASS_START,
     CURRENT,
     FOXY,
+    ID_END,
+    ID_START,
     NOETIC,
     NOETIC_AS_CDR,
     QX,
@@ -31,6 +35,7 @@ from tracker_eval_ros.recordings.bags.topics import POSES
 from tracker_eval_ros.tables import UNKNOWN, BoxTable, offsets_from_counts
 
 MAX_CONFLICT_SHARE = 0.2
+_BATCH_BYTES = 2**18
 _UNSET_BEFORE_NS = 60 * 10**9
 _OFFLINE_PERIOD_NS = 5 * 10**6  # no detector is this fast: a script wrote the bag
 
@@ -100,6 +105,8 @@ class BoxCollector:
         self._ids: list[Ints] = []
         self._classes: list[Ints] = []
         self._class_numbers: dict[str, int] = {}
+        self._batch: list[DetectionArray] = []
+        self._batch_bytes = 0
 
     def _decode(self, data: bytes) -> DetectionArray:
         """Old bags hold no type definitions, so the layout is the one that fits the bytes."""
@@ -118,18 +125,29 @@ class BoxCollector:
         else:
             message = self._decode(data)
             stamp, frame, rows = message.stamp_ns, message.frame_id, message.rows
-            numbers, names = message.classes()
-            known = self._class_numbers
-            own = [known.setdefault(name, len(known)) for name in names]
-            if own != list(range(len(own))):
-                numbers = np.array(own)[numbers]
-            self._classes.append(numbers)
-            if self._with_ids:
-                self._ids.append(message.ids())
+            if self._batch_bytes > _BATCH_BYTES:
+                self._read_texts()
+            self._batch.append(message)
+            self._batch_bytes += len(data)
         self._stamps.append(stamp)
         self._times.append(time)
         self._frames.append(frame)
         self._rows.append(rows)
+
+    def _read_texts(self) -> None:
+        """Classes and ids, of many messages at once: with few boxes, the calls are the cost."""
+        batch, known = self._batch, self._class_numbers
+        texts = np.concatenate([each.texts for each in batch])
+        starts = offsets_from_counts([len(each.data) for each in batch])[:-1]
+        shifts = np.repeat(starts, [len(each.texts) for each in batch])
+        texts[:, [ID_START, ID_END, CLASS_START, CLASS_END]] += shifts[:, None]
+        joined = replace(batch[0], texts=texts, data=np.concatenate([each.data for each in batch]))
+        numbers, names = joined.classes()
+        own = np.array([known.setdefault(name, len(known)) for name in names], np.int64)
+        self._classes.append(own[numbers])
+        if self._with_ids:
+            self._ids.append(joined.ids())
+        self._batch, self._batch_bytes = [], 0
 
     def fill_unset_stamps(self, fps: float) -> None:
         """Only where nothing has to be matched to the stamps."""
@@ -165,6 +183,8 @@ class BoxCollector:
         """Of a looped bag, the pass that was recorded within `span`, or else the longest."""
         if not self._stamps:
             raise InputError(f"{self._what}: cut off before its first whole message")
+        if self._batch:
+            self._read_texts()
         offsets = offsets_from_counts([len(rows) for rows in self._rows])
         ids = np.concatenate(self._ids) if self._ids else np.full(offsets[-1], UNKNOWN)
         table = BoxTable(offsets, ids, np.concatenate(self._rows))

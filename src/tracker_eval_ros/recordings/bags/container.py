@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import pyarrow as pa
 from rosbags import rosbag1
@@ -28,12 +28,6 @@ _READERS: dict[str, type[_Reader]] = {
     "mcap": McapReader,
     "db3": Sqlite3Reader,
 }
-
-
-class Message(NamedTuple):
-    topic: str
-    time: int  # of recording, which is not the header's stamp
-    data: bytes
 
 
 def absolute(topic: str) -> str:
@@ -140,14 +134,15 @@ class OpenBag:
     def of_type(self, *kinds: str) -> list[str]:
         return sorted(topic for topic, kind in self.topics.items() if kind in kinds)
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        """In the order of recording."""
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, bytes]]:
+        """Topic, record time and bytes, in the order of recording."""
         for file in self._files:
+            names = {topic: absolute(topic) for topic in file.topics}
             for topic, time, data in file.messages(topics):
                 if not self.ros1 and data[:4] == _ZSTD_MAGIC:
                     data = b"".join(inflate(pa.BufferReader(data), "zstd"))
                 self._digest.update(data)
-                yield Message(absolute(topic), time, data)
+                yield names[topic], time, data
 
     def checksum(self) -> str:
         """Of the messages read so far; the rest of a bag may be gigabytes."""

@@ -63,19 +63,23 @@ def _folder_bag(folder: Path) -> Bag | None:
     files = [each for each in files if each.suffix != ".zstd" or each.with_suffix("") not in files]
     files.sort(key=_numbered)
     own_name = re.compile(rf"{re.escape(name)}(_\d+)?\.\w+(\.zstd)?")
-    if not (folder / METADATA).is_file() and not (
-        files and all(own_name.fullmatch(each.name) for each in files)
-    ):
-        return None
-    if not files:
-        raise InputError(f"{folder}: has {METADATA}, but no .mcap or .db3 file")
     if (information := _read_metadata(folder / METADATA)) is None:
+        if not files or not all(own_name.fullmatch(each.name) for each in files):
+            return None
         note = f"{folder}: no readable {METADATA}, so the recording may have been cut off"
         return Bag(name, folder, files, notes=[note])
+    if not files:
+        raise InputError(f"{folder}: has {METADATA}, but no .mcap or .db3 file")
     present = {each.name.removesuffix(".zstd"): each for each in files}
     listed = [Path(each).name.removesuffix(".zstd") for each in information.relative_file_paths]
     notes = [f"{folder}: its file {each} is missing" for each in listed if each not in present]
-    files = [present[each] for each in listed if each in present] or files
+    if ordered := [present[each] for each in listed if each in present]:
+        notes += [
+            f"{each}: not in {METADATA}, so not read" for each in files if each not in ordered
+        ]
+    else:
+        notes = []  # the files were renamed
+    files = ordered or files
     return Bag(name, folder, files, information.custom_data or {}, notes)
 
 
@@ -91,7 +95,7 @@ def find_bags(path: Path) -> list[Bag]:
     if bag := _bag_at(path.parent if path.name == METADATA else path):
         return [bag]
     entries = sorted(path.iterdir()) if path.is_dir() else []
-    visible = (entry for entry in entries if not entry.name.startswith("."))
+    visible = (entry for entry in entries if not entry.name.startswith((".", "lost+found")))
     return [bag for entry in visible if (bag := _bag_at(entry))]
 
 

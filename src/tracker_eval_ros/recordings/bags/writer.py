@@ -1,6 +1,7 @@
 """Writing a recording as ROS 2 bags, with the topics and frames of a replay."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -109,9 +110,12 @@ def write_bags(
             raise InputError(f"{sequence.name}: a ROS stamp must lie between 0 and 2^31 seconds")
     for sequence in recording.sequences:
         path = folder / file_name(sequence.name)
-        if storage == "sqlite3" and misleads_sqlite(path):
-            with TemporaryDirectory() as plain:
-                _write_bag(recording, sequence, Path(plain, "bag"), storage, with_poses)
-                shutil.copytree(Path(plain, "bag"), path)
-        else:
-            _write_bag(recording, sequence, path, storage, with_poses)
+        try:
+            if storage == "sqlite3" and misleads_sqlite(path):
+                with TemporaryDirectory() as plain:
+                    _write_bag(recording, sequence, Path(plain, "bag"), storage, with_poses)
+                    shutil.copytree(Path(plain, "bag"), path)
+            else:
+                _write_bag(recording, sequence, path, storage, with_poses)
+        except sqlite3.OperationalError as error:
+            raise OSError(f"cannot write the bag of {sequence.name}: {error}") from None
