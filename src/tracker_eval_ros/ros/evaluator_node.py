@@ -1,18 +1,23 @@
 """evaluator_node: records trackers during a replay and scores them, or watches a live robot."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.parameters import Parameters, parameter
+from ped_tracker_ros.ros.intake import InputSettings
 from ped_tracker_ros.ros.shell import Shell, run_node
+from tracker_eval_ros.board.sampler import sampling
+from tracker_eval_ros.live.recording import DiskLimits
+from tracker_eval_ros.live.status import Limits
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.recordings.options import ReadOptions
+from tracker_eval_ros.ros.live_monitor import LiveMonitor, MonitorSetup
 from tracker_eval_ros.ros.replay_recorder import Patience, ReplayRecorder
 from tracker_eval_ros.ros.tracker_feed import parse_watched
-from tracker_eval_ros.runs.choices import check_labels
 from tracker_eval_ros.runs.finishing import finish_run
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
@@ -20,7 +25,7 @@ from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
 
 @dataclass(frozen=True)
 class EvaluatorSettings(Parameters):
-    out: str = parameter("", "", "the run folder to write")
+    out: str = parameter("", "", "the run folder to write; a live run there is added to")
     overwrite: bool = parameter(False, "", "replace an earlier run there")
     trackers: str = parameter(
         "pedreftrack", "", "LABEL for a tracker_node, LABEL=TOPIC for any other; comma-separated"
@@ -46,7 +51,9 @@ def _evaluate_replay(shell: Shell, settings: EvaluatorSettings, watched: dict[st
         recording = load_recording(settings.data, options)
         run = Run.create(Path(settings.out), recording, "lockstep", protocol, settings.overwrite)
     with run:
-        ReplayRecorder(shell, run, watched, patience).record()
+        # Whoever prepared a run samples the board.
+        with nullcontext() if settings.join else sampling(run.telemetry_path()):
+            ReplayRecorder(shell, run, watched, patience).record()
         if settings.score:
             shell.log.info(f"scoring; then the report is {run.path / 'report.html'}")
             finish_run(run)
@@ -54,13 +61,22 @@ def _evaluate_replay(shell: Shell, settings: EvaluatorSettings, watched: dict[st
     return 0 if settings.join or run.manifest.complete else 1
 
 
+def _watch_live(shell: Shell, settings: EvaluatorSettings, watched: dict[str, str]) -> int:
+    declared = (shell.settings(InputSettings), shell.settings(Limits), shell.settings(DiskLimits))
+    shell.refuse_unknown_parameters()
+    out = Path(settings.out).expanduser() if settings.out else None
+    monitor = LiveMonitor(shell, MonitorSetup(watched, *declared, out, settings.overwrite))
+    monitor.watch()
+    if (run := monitor.finish(settings.score)) is not None and settings.score:
+        shell.log.info(f"the report is {run.path / 'report.html'}")
+    return 0
+
+
 def _run(shell: Shell) -> int:
     settings = shell.settings(EvaluatorSettings)
     watched = parse_watched(settings.trackers)
-    check_labels(watched)
-    if not watched:
-        raise InputError("`trackers` names no tracker")
-    return _evaluate_replay(shell, settings, watched)
+    evaluate = _evaluate_replay if settings.data or settings.join else _watch_live
+    return evaluate(shell, settings, watched)
 
 
 def main() -> int:

@@ -9,19 +9,24 @@ from vision_msgs.msg import Detection3DArray
 from ped_tracker_ros.core.arrays import Floats
 from ped_tracker_ros.core.boxes import SCORE
 from ped_tracker_ros.core.poses import IDENTITY
-from ped_tracker_ros.errors import TrackerError
+from ped_tracker_ros.errors import InputError, TrackerError
 from ped_tracker_ros.ros.detections import DetectionArray
 from ped_tracker_ros.ros.inbox import Inbox
 from ped_tracker_ros.ros.shell import Shell
 from ped_tracker_ros.ros.side_messages import TrackerInfo, decode_json
 from ped_tracker_ros.ros.topics import tracker_topic
 from ped_tracker_ros.trackers.base import Tracks
+from tracker_eval_ros.runs.choices import check_labels
 
 
 def parse_watched(trackers: str) -> dict[str, str]:
     """From `LABEL` for a tracker_node and `LABEL=TOPIC` for any other, to topics by label."""
     items = (item.strip().partition("=") for item in trackers.split(",") if item.strip())
-    return {label: topic for label, _, topic in items}
+    pairs = [(label.strip(), topic.strip()) for label, _, topic in items]
+    check_labels(label for label, _ in pairs)
+    if not pairs:
+        raise InputError("`trackers` names no tracker")
+    return dict(pairs)
 
 
 class TrackerFeed:

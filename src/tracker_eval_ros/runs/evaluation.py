@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ped_tracker_ros.errors import InputError
+from tracker_eval_ros.board.sampler import sampling
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.model import Recording
 from tracker_eval_ros.runs.choices import TrackerChoice
@@ -47,7 +48,8 @@ class Evaluation:
             Workers(self.jobs, self.scheduler, self.reuse) as workers,
             Run.create(self.out, recording, "in-process", self.settings, self.overwrite) as run,
         ):
-            with suppress(KeyboardInterrupt):
+            core = -1 if self.ros is None else self.ros.core
+            with suppress(KeyboardInterrupt), sampling(run.telemetry_path(), core):
                 if self.ros is None:
                     run_in_process(run, self.choices, workers, progress)
                 else:

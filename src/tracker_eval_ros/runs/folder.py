@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Records
+from ped_tracker_ros.core.arrays import Ints, Records
 from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.protocol.outcomes import OUTCOME
@@ -40,13 +40,15 @@ from tracker_eval_ros.runs.manifest import (
     SequenceEntry,
     describe_versions,
 )
-from tracker_eval_ros.tables import STEP, BoxTable
+from tracker_eval_ros.tables import STEP, UNKNOWN, BoxTable
 
 # All that a run writes, and so all that --overwrite may remove.
 CONTENTS = (
     *("recording", "tracks", "steps", "events", "metrics", "telemetry", "logs"),
     *("figures", "tables", "studies", "report.html", "run.json"),
 )
+# A column of the steps: when each began, on the wall clock. It joins them with the telemetry.
+STEP_TIME = "time_ns"
 
 
 def file_name(name: str) -> str:
@@ -192,6 +194,9 @@ class Run:
     def metrics_path(self, tracker: str) -> Path:
         return self.path / "metrics" / f"{file_name(tracker)}.json"
 
+    def telemetry_path(self, name: str = "board") -> Path:
+        return self.path / "telemetry" / f"{file_name(name)}.jsonl"
+
     def add_sequence(self, sequence: Sequence) -> None:
         name, labels = sequence.name, sequence.labels
         write_columns(self.table_path("recording", "frames", name), frame_columns(sequence))
@@ -240,6 +245,10 @@ class Run:
     def write_records(self, kind: str, tracker: str, sequence: str, rows: Records) -> None:
         write_columns(self.table_path(kind, tracker, sequence), record_columns(rows))
 
+    def write_steps(self, tracker: str, sequence: str, steps: Records, times_ns: Ints) -> None:
+        columns = {**record_columns(steps), STEP_TIME: times_ns}
+        write_columns(self.table_path("steps", tracker, sequence), columns)
+
     def tracks(self, tracker: str, sequence: Sequence) -> BoxTable:
         """World frame, on all the sequence's frames."""
         path = self.table_path("tracks", tracker, sequence.name)
@@ -251,6 +260,13 @@ class Run:
 
     def steps(self, tracker: str, sequence: str) -> Records:
         return records_from(read_columns(self.table_path("steps", tracker, sequence)), STEP)
+
+    def timed_steps(self, tracker: str, sequence: str) -> tuple[Records, Ints]:
+        """The steps whose time on the wall clock is known, and those times."""
+        columns = read_columns(self.table_path("steps", tracker, sequence))
+        steps = records_from(columns, STEP)
+        times = columns.get(STEP_TIME, np.full(len(steps), UNKNOWN))
+        return steps[times != UNKNOWN], times[times != UNKNOWN]
 
     def outcomes(self, tracker: str, sequence: str) -> Records:
         """OUTCOME rows. Their frames count all the sequence's frames, labelled or not."""

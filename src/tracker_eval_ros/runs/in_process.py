@@ -1,10 +1,12 @@
 """Filling a run by stepping its trackers directly, without ROS."""
 
 from collections.abc import Iterator
+import time
 from contextlib import closing
 from functools import partial
 from typing import Any
 
+from ped_tracker_ros.core.arrays import Ints
 from ped_tracker_ros.errors import describe_error
 from ped_tracker_ros.trackers.registry import create_guarded
 from tracker_eval_ros.recordings.model import Sequence
@@ -36,14 +38,23 @@ def _run_tracker(run: Run, choice: TrackerChoice, progress: Progress) -> tuple[s
         for name in run.sequence_names:
             sequence = run.sequence(name)
             report = partial(_report, progress, choice.label, done, total)
+            started_ns = time.time_ns()
             result = track_sequence(tracker, sequence, report)
+            times_ns = _start_times(result.steps["wall_ns"], started_ns, time.time_ns())
             run.write_tracks(choice.label, name, result.tracks)
-            run.write_records("steps", choice.label, name, result.steps)
+            run.write_steps(choice.label, name, result.steps, times_ns)
             if result.failure:
                 return tracker.implementation, result.failure
             done += len(sequence)
             report(len(sequence))
         return tracker.implementation, None
+
+
+def _start_times(wall_ns: Ints, first_ns: int, last_ns: int) -> Ints:
+    """Steps spread over their span by their durations, which spares each a reading of the clock."""
+    shares = (wall_ns.cumsum() - wall_ns) / max(1, wall_ns.sum())
+    times: Ints = first_ns + (shares * (last_ns - first_ns)).astype(wall_ns.dtype)
+    return times
 
 
 def _report(progress: Progress, label: str, before: int, total: int, frames: int) -> None:

@@ -6,6 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from tracker_eval_ros.board.identity import describe_board
+from tracker_eval_ros.board.sysfs import board_root
+
 
 def describe_machine() -> dict[str, Any]:
     machine = {
@@ -16,4 +19,4 @@ def describe_machine() -> dict[str, Any]:
     info = Path("/proc/cpuinfo")
     if info.exists() and (model := re.search(r"^model name\s*: (.+)$", info.read_text(), re.M)):
         machine["cpu"] = model[1]
-    return machine
+    return machine | describe_board(board_root())

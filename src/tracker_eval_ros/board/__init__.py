@@ -1,0 +1,1 @@
+"""The computer under the trackers: what it is, and its temperature, clocks and power over time."""
