@@ -216,3 +216,6 @@ def find_measure(name: str) -> Measure:
         raise InputError(f"{name}: only measures of accuracy have an as-delivered value")
     title = f"{measure.title} as delivered"
     return replace(measure, name=DELIVERED + measure.name, title=title, part=("as_delivered",))
+
+
+DELIVERED_HOTA = find_measure("delivered_hota")

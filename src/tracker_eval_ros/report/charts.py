@@ -12,6 +12,7 @@ from tracker_eval_ros.report.styles import Style
 
 # None and NaN are values that are missing, and break a line.
 Values: TypeAlias = Sequence[float | None] | Floats
+THIN_HEADROOM = 2.0
 
 
 def as_floats(values: Values | None) -> Floats:
@@ -114,10 +115,21 @@ def _fit(axis: Axis, parts: list[Values | None]) -> Scale:
     return linear_scale(low, high if high > low else low + 1.0)
 
 
+def _firm_top(chart: Chart) -> float:
+    """The highest well-sampled value, where thin points far above it would flatten the rest."""
+    if chart.y.log or not any(any(each.thin) for each in chart.series):
+        return math.inf
+    firm = np.concatenate([as_floats(each.y) * firm_points(each) for each in chart.series])
+    firm = firm[firm > 0]
+    return float(firm.max()) if len(firm) >= 3 * len(chart.series) else math.inf
+
+
 def fit_scales(chart: Chart) -> tuple[Scale, Scale]:
     xs = [part for each in chart.series for part in (each.x, *(each.x_range or ()))]
     ys = [part for each in chart.series for part in (each.y, *(each.y_range or ()))]
-    return _fit(chart.x, [*xs]), _fit(chart.y, [*ys, list(chart.rules.values())])
+    rules, firm = list(chart.rules.values()), _firm_top(chart)
+    ys = [np.minimum(as_floats(part), THIN_HEADROOM * firm) for part in ys]
+    return _fit(chart.x, [*xs]), _fit(chart.y, [*ys, rules])
 
 
 def firm_points(series: Series) -> Floats:

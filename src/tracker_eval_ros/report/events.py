@@ -26,7 +26,7 @@ EVENT = np.dtype(
 
 @dataclass(frozen=True)
 class Failures:
-    events: Records  # EVENT rows, nearest to the robot first
+    events: Records  # EVENT rows, worst first: by their length over their range
     causes: Ints  # events×trackers
     failed_frames: Ints  # events×trackers
 
@@ -65,7 +65,8 @@ def find_failures(report: Report) -> Failures:
         for number, name in enumerate(report.run.sequence_names)
     ]
     events = np.concatenate([part.events for part in parts])
-    order = np.argsort(events["range"], kind="stable")
+    lengths = events["last_frame"] - events["first_frame"]
+    order = np.argsort(-lengths / np.maximum(events["range"], 1e-3), kind="stable")
     return Failures(
         events[order],
         np.concatenate([part.causes for part in parts])[order],

@@ -54,7 +54,7 @@ SECTIONS: list[Callable[[Report], Section | None]] = [
     data.build,
     provenance.build,
 ]
-DEFAULT_CLIPS = 160
+DEFAULT_CLIPS = 300
 
 
 class Part(NamedTuple):

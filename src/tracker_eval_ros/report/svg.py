@@ -109,6 +109,7 @@ def _axes(plot: _Plot) -> Iterator[str]:
 
 def _series(plot: _Plot, series: Series) -> Iterator[str]:
     x, y, firm = plot.x(series.x), plot.y(series.y), firm_points(series)
+    y[as_floats(series.y) > plot.y_scale.high + 1e-9] = np.nan
     if series.draw == "bars":
         sides = (plot.x(as_floats(series.x) + way * bar_width(series) / 2) for way in (-1, 1))
         bars = _known(*sides, y)
@@ -144,7 +145,9 @@ def _point_labels(plot: _Plot) -> dict[str, str]:
     taken, labels = [(x - 5, x + 5, y + 4) for x, y in places.values()], {}
     for name, (x, y) in {} if plot.chart.y.names else places.items():
         width = LETTER * len(name)
-        for rise, start in [(r, s) for r in (-7, 16, -21, 30) for s in (x + 7, x - 7 - width)]:
+        for rise, start in [
+            (r, s) for r in (-7, 16, -21, 30, -35, 44) for s in (x + 7, x - 7 - width)
+        ]:
             inside = plot.left <= start <= WIDTH - width and 10 < y + rise < BOTTOM
             clear = all(
                 start > b or start + width < a or abs(y + rise - c) > 12 for a, b, c in taken

@@ -67,6 +67,8 @@ def measure_cell(result: Result, measure: Measure) -> Cell:
         return replace(cell, text=f"≥ {cell.text}", note="all loads seen")
     if low is None or high is None:
         return cell
+    if low == high and estimate.events:  # all failed or all passed, which is not certainty
+        return replace(cell, note=f"{round(low * estimate.events):,} of {estimate.events:,}")
     joint = " to " if low < 0 else "–"
     note = f"{measure.number(low)}{joint}{measure.number(high)}"
     return replace(cell, interval=(scale * low, scale * high), note=note)

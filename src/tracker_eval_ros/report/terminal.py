@@ -6,21 +6,16 @@ from rich.table import Table
 from rich.text import Text
 
 from tracker_eval_ros.protocol.headlines import HEADLINES, headline_counts
+from tracker_eval_ros.protocol.measures import ABSENT, DELIVERED_HOTA, IDEAL_HOTA, MEASURES
 from tracker_eval_ros.protocol.scoring import Summary
 from tracker_eval_ros.runs.folder import Run
 
-ABSENT = "–"
 _TEST_COLUMNS = ("gap", "recov.", "close", "start")
 
 
 def _accuracy(metrics: Summary) -> list[str]:
-    combined = metrics["combined"]
-    shares = [combined["hota"]["HOTA"], combined["identity"]["IDF1"]]
-    counts = headline_counts(combined, metrics["settings"]).values()
-    tests = [
-        f"{100 * success / eligible:.1f}" if eligible else ABSENT for success, eligible in counts
-    ]
-    return [*(f"{100 * share:.1f}" for share in shares), *tests]
+    measures = [MEASURES[name] for name in ("hota", "idf1", *HEADLINES)]
+    return [measure.number(measure.value(metrics)) for measure in measures]
 
 
 def _timing(runtime: Summary | None, over_ros: bool) -> list[str]:
@@ -68,6 +63,9 @@ def print_summary(run: Run, console: Console) -> None:
         console.print("  step  the tracker's step alone, p99 in ms", style="dim")
     if over_ros:
         console.print(" total  detections out to tracks in, p99 in ms; lost: frames", style="dim")
+    for label in ranked if info.mode == "paced" else ():
+        held, ideal = (m.number(m.value(scored[label])) for m in (DELIVERED_HOTA, IDEAL_HOTA))
+        console.print(f"{label}: HOTA {held} as delivered, against an ideal of {ideal}")
     for note in info.notes:
         console.print(f"note: {note}")
     for label, entry in info.trackers.items():

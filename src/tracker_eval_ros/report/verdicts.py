@@ -3,20 +3,34 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 from markupsafe import Markup
 
 from tracker_eval_ros.protocol.headlines import HEADLINES
-from tracker_eval_ros.protocol.measures import IDEAL_HOTA, MEASURES, Measure, find_measure
+from tracker_eval_ros.protocol.measures import (
+    DELIVERED_HOTA,
+    IDEAL_HOTA,
+    MEASURES,
+    Measure,
+)
+from tracker_eval_ros.protocol.outcomes import (
+    CAUSES,
+    DRIFTED,
+    IDENTITY_CHANGED,
+    NEVER_ACQUIRED,
+    NO_OUTPUT,
+    SUCCESS,
+)
 from tracker_eval_ros.report.model import Report, plural
 from tracker_eval_ros.studies import comparison
 from tracker_eval_ros.studies.results import Result
 
-TOPICS = {
-    "hota": "Overall",
-    "continuation": "Through gaps",
-    "recovery": "After gaps",
-    "continuity": "Close to others",
-    "initialisation": "New people",
+TOPICS = {"hota": "HOTA", **{name: name.capitalize() for name in HEADLINES}}
+_WHY = {
+    NEVER_ACQUIRED: "it has no track on the person yet",
+    NO_OUTPUT: "it stops publishing the track",
+    DRIFTED: "the track drifts off the person",
+    IDENTITY_CHANGED: "the person gets another id",
 }
 NOTABLE_LOSS = 0.005
 
@@ -73,6 +87,17 @@ def _accuracy(report: Report) -> Iterator[Finding]:
             yield Finding(topic, Markup("This recording has no such events."))
 
 
+def _weakness(report: Report) -> Iterator[Finding]:
+    for leader in _standings(report.scored, MEASURES["hota"])[:1]:
+        outcomes = [leader.run.outcomes(leader.label, name) for name in report.run.sequence_names]
+        counts = np.bincount(np.concatenate(outcomes)["cause"], minlength=len(CAUSES))
+        counts[SUCCESS] = 0
+        if total := int(counts.sum()):
+            words = Markup("In {:,} of {}’s {}, {}.")
+            parts = (_names([leader]), plural(total, "failure"), _WHY[int(counts.argmax())])
+            yield Finding("Why it fails", words.format(int(counts.max()), *parts))
+
+
 def _speed(report: Report) -> Iterator[Finding]:
     timed = [each for each in report.timed if each.complete]
     if not timed:
@@ -94,7 +119,7 @@ def _speed(report: Report) -> Iterator[Finding]:
 def _delivery(report: Report) -> Iterator[Finding]:
     losses = {}
     for each in report.finished:
-        ideal, held = (m.value(each.metrics) for m in (IDEAL_HOTA, find_measure("delivered_hota")))
+        ideal, held = (m.value(each.metrics) for m in (IDEAL_HOTA, DELIVERED_HOTA))
         if ideal is not None and held is not None:
             losses[each] = ideal - held
     losers = sorted(losses, key=losses.__getitem__, reverse=True)
@@ -108,7 +133,7 @@ def _delivery(report: Report) -> Iterator[Finding]:
 
 
 def findings(report: Report) -> list[Finding]:
-    return [*_accuracy(report), *_speed(report), *_delivery(report)]
+    return [*_accuracy(report), *_weakness(report), *_speed(report), *_delivery(report)]
 
 
 def headline(report: Report) -> str:

@@ -3,7 +3,8 @@
 const [LABELS, DETECTIONS, FIRST_TRACKER] = [0, 1, 2];
 const [COASTING, MATCHED] = [1, 2];
 const [SIDE, STRIP] = [220, 16]; // a panel's drawing units
-const [INK, SOFT] = ["#1c2430", "#5b6675"];
+const [INK, SOFT, GROUND, ALERT, OTHER_ID] = ["#1c2430", "#5b6675", "#f8f9fb", "#9c2f00", "#e69f00"];
+const FONT = getComputedStyle(document.body).fontFamily;
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -67,7 +68,7 @@ class Player {
     const start = this.clip.frame.indexOf(this.event.first);
     const known = (id) => id !== undefined;
     const first = ids.slice(0, start + 1).findLast(known) ?? ids.find(known);
-    return ids.map((id) => (!known(id) ? null : id === first ? panel.colour : "#000"));
+    return ids.map((id) => (!known(id) ? null : id === first ? SOFT : OTHER_ID));
   }
 
   play() {
@@ -108,6 +109,7 @@ class Player {
       if (panel.layer >= FIRST_TRACKER) this.drawTracks(pen, panel);
       this.drawDetections(pen);
       this.drawRobot(pen);
+      this.drawCaption(pen, panel);
     }
   }
 
@@ -132,7 +134,7 @@ class Player {
 
   drawGround(pen) {
     const { clip, step } = this;
-    pen.fillStyle = "#f8f9fb";
+    pen.fillStyle = GROUND;
     pen.fillRect(0, 0, SIDE, SIDE);
     pen.fillStyle = "#e6eaef";
     const reach = Math.ceil(this.data.view) + 1;
@@ -172,10 +174,22 @@ class Player {
       this.outline(pen, row);
       pen.stroke();
       const [x, y] = this.centre(row);
-      pen.font = `${theirs ? "bold 12px" : "10px"} system-ui, sans-serif`;
+      pen.font = `${theirs ? "bold 12px" : "10px"} ${FONT}`;
       pen.fillStyle = INK;
-      pen.fillText(String(clip.id[row]), x, y - 5);
+      const id = String(clip.id[row]);
+      pen.fillText(id.length > 4 ? `…${id.slice(-3)}` : id, x, y - 5);
     }
+  }
+
+  drawCaption(pen, panel) {
+    const id = this.clip.id[this.matched(this.step, panel.layer)];
+    const tracked = id === undefined ? "no track" : `id ${id}`;
+    const detected = this.clip.detected[this.step] ? "detected" : "not detected";
+    const text = panel.layer === DETECTIONS ? detected : tracked;
+    const labelled = this.matched(this.step, LABELS) !== undefined;
+    Object.assign(pen, { font: `bold 11px ${FONT}`, textAlign: "left", strokeStyle: GROUND, lineWidth: 4 });
+    pen.fillStyle = panel.strip[this.step] || !labelled ? SOFT : ALERT;
+    for (const draw of [pen.strokeText, pen.fillText]) draw.call(pen, labelled ? text : "not labelled", 6, 15);
   }
 
   drawRobot(pen) {
@@ -188,7 +202,7 @@ class Player {
     pen.fillStyle = INK;
     pen.fill(new Path2D(beyond > 1 ? "M6 0L-4 4V-4Z" : "M11 0L-7 7L-3 0L-7-7Z"));
     pen.restore();
-    Object.assign(pen, { font: "10px system-ui, sans-serif", fillStyle: SOFT, textAlign: x > 0 ? "right" : "left" });
+    Object.assign(pen, { font: `10px ${FONT}`, fillStyle: SOFT, textAlign: x > 0 ? "right" : "left" });
     const text = beyond > 1 ? `robot ${Math.hypot(x, y).toFixed(1)} m` : "robot";
     pen.fillText(text, left + (x > 0 ? -11 : 11), top + 3.5);
   }
@@ -203,7 +217,7 @@ class Player {
     });
     pen.fillStyle = INK;
     pen.fillRect((this.step + 0.5) * width - 0.6, SIDE + 1, 1.2, 13);
-    pen.fillStyle = "#9c2f00";
+    pen.fillStyle = ALERT;
     if (panel.failedStep >= 0) pen.fill(new Path2D(`M${(panel.failedStep + 0.5) * width} ${SIDE + 10}l4 6h-8z`));
   }
 }

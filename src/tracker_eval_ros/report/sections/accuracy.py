@@ -2,7 +2,7 @@
 
 from tracker_eval_ros.protocol.measures import MEASURES
 from tracker_eval_ros.protocol.scoring import paired_deficit
-from tracker_eval_ros.report.charts import Axis, Chart, Series
+from tracker_eval_ros.report.charts import Axis, Chart, Series, as_floats
 from tracker_eval_ros.report.model import Report, Section, plural
 from tracker_eval_ros.report.tables import Cell, Column, Row, Table, measure_table, number_cell
 from tracker_eval_ros.runs.scoring import BOUND
@@ -38,12 +38,14 @@ def _deficit(report: Report) -> Chart | None:
         point, whiskers = ([100 * deficit["HOTA"]], [place]), ([100 * low], [100 * high])
         series.append(Series(result.name, report.style(result), *point, "points", None, whiskers))
     sequences = plural(len(report.run.sequence_names), "sequence")
-    what = "is told who is who, so the rest is the detector's" if bounds else "has the highest HOTA"
+    what = "reads the labels to tell who is who" if bounds else "has the highest HOTA"
     reading = (
         f"The shortfall from {bound.name}, which {what}. Further left is better. Whiskers run "
         f"from P10 to P90 of the differences in {sequences}."
     )
-    axes = (Axis("HOTA deficit, points"), Axis("", reverse=True, names=[r.name for r in others]))
+    least = min((as_floats(v).min() for s in series for v in (s.x, *(s.x_range or ()))), default=0)
+    x = Axis("HOTA deficit, points", low=0.0 if least >= 0 else None)
+    axes = (x, Axis("", reverse=True, names=[r.name for r in others]))
     chart = Chart("paired_deficit", "Paired deficit", reading, *axes, series, figure="4b")
     return chart if series else None
 

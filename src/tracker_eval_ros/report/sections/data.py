@@ -65,7 +65,7 @@ def _histogram(key: str, title: str, axis: Axis, x: Values, counts: list[int], n
 def _samples(report: Report) -> list[Chart]:
     combined, charts = report.scored[0].metrics["combined"], []
     for test, key, title, x_title, noun in (
-        ("post_gap_recovery", "gap_lengths", "Gaps by length", "length of the gap, s", "gaps"),
+        ("post_gap_recovery", "gap_lengths", "Gaps by length", "gap length, s", "tested gaps"),
         ("close_neighbour", "distances", "Close encounters", "distance, m", "windows"),
     ):
         if any(counts := combined[test]["eligible"]):

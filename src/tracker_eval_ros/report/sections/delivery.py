@@ -1,7 +1,13 @@
 """The score of what the robot held at each deadline, beside the ideal score."""
 
 from tracker_eval_ros.protocol.headlines import HEADLINES
-from tracker_eval_ros.protocol.measures import DELIVERED, IDEAL_HOTA, MEASURES, find_measure
+from tracker_eval_ros.protocol.measures import (
+    DELIVERED,
+    DELIVERED_HOTA,
+    IDEAL_HOTA,
+    MEASURES,
+    find_measure,
+)
 from tracker_eval_ros.report.model import Report, Section
 from tracker_eval_ros.report.tables import Column, measure_table, number_cell
 
@@ -10,7 +16,7 @@ def build(report: Report) -> Section | None:
     paced = [each for each in report.finished if "as_delivered" in each.metrics]
     if not paced:
         return None
-    share, time, held = MEASURES["hota"], MEASURES["p99"], find_measure("delivered_hota")
+    share, time, held = MEASURES["hota"], MEASURES["p99"], DELIVERED_HOTA
     note = (
         "The ideal score takes each answer as if it had come at once. Where frames were dropped, "
         "it is taken over the answered frames alone."

@@ -13,7 +13,7 @@ from tracker_eval_ros.report.packing import pack, stamp_columns
 from tracker_eval_ros.report.sections.tests import WORDINGS
 
 MAX_LISTED = 100_000
-BYTES_PER_CLIP = 40_000  # on average; in a dense crowd, fewer clips fit
+BYTES_PER_CLIP = 30_000  # on average; in a dense crowd, fewer clips fit
 
 
 def _clips(report: Report, failures: Failures) -> dict[int, Any]:
@@ -61,9 +61,9 @@ def build(report: Report) -> Section | None:
     }
     listed = f" The worst {len(rows):,} are listed and counted here." if len(rows) < total else ""
     lead = (
-        f"Some tracker failed in {plural(total, 'event')}.{listed} Worst means nearest to the "
-        f"robot. To keep this file small, it has {plural(len(clips), 'clip')}: the worst for each "
-        "test, tracker, cause and sequence."
+        f"Some tracker failed in {plural(total, 'event')}.{listed} The worst are long and near "
+        f"the robot. To keep this file small, it has {plural(len(clips), 'clip')}: "
+        "the worst for each test, tracker, cause and sequence."
     )
     more = " “pedeval report --clips N” embeds more." if len(clips) < total else ""
     return Section("failures", "Failures", lead + more, [Widget("explorer.html", {"data": data})])

@@ -71,7 +71,7 @@ def _latency(report: Report, budget_ms: float) -> Chart:
         series.append(Series(each.name, report.style(each), _loads(each), p99, thin=thin))
     return Chart(
         "latency_by_load",
-        "Worst-case latency against load",
+        "Latency against load",
         "One frame in a hundred takes longer: end to end in a run through ROS, else the step "
         f"alone. Faint points rest on fewer than {THIN_EVENTS} frames.",
         LOAD,

@@ -40,6 +40,24 @@ def _by_speed(report: Report) -> Chart:
     )
 
 
+def _drift_and_failures(report: Report) -> Chart:
+    series = []
+    for result in report.scored:
+        x, y = (result.estimate(MEASURES[name]) for name in ("robustness", "drift"))
+        ranges = (([y.low], [y.high]), ([x.low], [x.high]))
+        style = report.style(result)
+        series.append(Series(result.name, style, [x.value], [y.value], "points", *ranges))
+    return Chart(
+        "drift_and_failures",
+        "Drift and robustness",
+        "Bottom left is best. Whiskers are 95% intervals. A tracker that coasts fails less often, "
+        "and is further off while it does.",
+        Axis("failures per minute tracked", low=0.0),
+        Axis("average drift, m"),
+        series,
+    )
+
+
 def _ranks(report: Report) -> Chart:
     ranks = rank_trackers({result.name: result.metrics for result in report.scored})
     sequences, worst = plural(len(report.run.sequence_names), "sequence"), len(ranks) + 0.5
@@ -73,6 +91,6 @@ def build(report: Report) -> Section | None:
         f"change of id, per minute that a person was tracked; counting resumes {RESUME_FRAMES} "
         "frames later.",
     )
-    charts = [_by_threshold(report), _by_speed(report)]
+    charts = [_by_threshold(report), _by_speed(report), _drift_and_failures(report)]
     charts += [_ranks(report)] if len(report.scored) > 1 else []
     return Section("success", "Success", lead, [*charts, table])

@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tracker_eval_ros.protocol.headlines import HEADLINES
-from tracker_eval_ros.protocol.measures import IDEAL_HOTA, MEASURES, Measure, find_measure
+from tracker_eval_ros.protocol.measures import (
+    DELIVERED_HOTA,
+    IDEAL_HOTA,
+    MEASURES,
+    Measure,
+    find_measure,
+)
 from tracker_eval_ros.protocol.statistics import FEW_SEQUENCES, THIN_EVENTS
 from tracker_eval_ros.report import verdicts
 from tracker_eval_ros.report.model import Report, Section, Widget, plural
@@ -24,8 +30,6 @@ from tracker_eval_ros.report.tables import (
     measure_column,
 )
 from tracker_eval_ros.studies.results import Result
-
-DELIVERED_HOTA = find_measure("delivered_hota")
 
 
 def _dropped(results: list[Result]) -> bool:

@@ -1,0 +1,77 @@
+"""Worked examples of what the robot held, and of the load that meets the budget."""
+
+import numpy as np
+import pytest
+
+from tracker_eval_ros.protocol.delivery import count_deliveries, held_frames
+from tracker_eval_ros.protocol.runtime import summarise_runtime
+from tracker_eval_ros.protocol.statistics import percentile_draws, resample
+from tracker_eval_ros.tables import STEP
+
+MS = 10**6
+
+
+def steps(latencies_ms, loads=1):
+    """None is a dropped frame."""
+    rows = np.zeros(len(latencies_ms), STEP)
+    rows["frame"], rows["load"], rows["wall_ns"] = np.arange(len(rows)), loads, -1
+    rows["latency_ns"] = [-1 if each is None else each * MS for each in latencies_ms]
+    rows["dropped"] = rows["latency_ns"] < 0
+    return rows
+
+
+def held(latencies_ms, rate=1.0, stamps_ms=None):
+    stamps = MS * np.array(stamps_ms or range(0, 100 * len(latencies_ms), 100)) + 10**18
+    return held_frames(stamps, steps(latencies_ms), rate, 10.0).tolist()
+
+
+def test_the_robot_holds_the_newest_tracks_that_have_arrived():
+    frames = held([150, 90, None, 250, None, None, 10])
+    assert frames == [-1, 1, 1, 1, 1, 3, 6]
+    counts = count_deliveries(np.arange(7) * 100 * MS, np.array(frames))
+    assert counts == {"frames": 7, "on_time": 2, "holding": 6, "age_sum_s": pytest.approx(0.8)}
+
+
+def test_a_faster_replay_brings_the_deadlines_forward():
+    assert held([60, 60, 60]) == [0, 1, 2]
+    assert held([60, 60, 60], rate=2.0) == [-1, 0, 1]
+
+
+def test_a_burst_of_stamps_does_not_make_a_quick_tracker_late():
+    assert held([20, 20, 20, 250], stamps_ms=[0, 1, 2, 300]) == [0, 1, 2, 2]
+
+
+def test_a_pause_leaves_time_until_the_next_frame():
+    assert held([300, 10], stamps_ms=[0, 500]) == [0, 1]
+
+
+def highest_load(latencies_by_load):
+    loads = [load for load, each in latencies_by_load.items() for _ in each]
+    latencies = [latency for each in latencies_by_load.values() for latency in each]
+    return summarise_runtime(steps(latencies, loads), 100.0)["budget"]["max_load"]
+
+
+def test_the_highest_load_is_the_last_bin_with_99_percent_in_time():
+    quick, slow = [50] * 199 + [500], [50] * 190 + [101] * 10
+    assert highest_load({3: quick, 8: quick, 13: slow}) == 10
+    assert highest_load({3: quick, 8: quick}) == 8
+    assert highest_load({3: slow}) == 0
+    assert highest_load({3: quick, 8: [50] * 190 + [None] * 10}) == 5
+
+
+def test_a_nearly_empty_bin_decides_nothing():
+    assert highest_load({0: [500], 8: [50] * 200}) == 8
+    assert highest_load({3: [50] * 200, 8: [500] * 200, 13: [50]}) == 5
+
+
+def test_resampled_percentiles_match_those_of_the_pooled_samples():
+    rng = np.random.default_rng(0)
+    samples = [
+        rng.lognormal(mean, 0.5, size) for mean, size in ((0, 300), (1, 500), (2, 0), (2, 70))
+    ]
+    taken = resample(4, "test")[:40]
+    for draw, found in zip(taken, percentile_draws(samples, 99, taken), strict=True):
+        pooled = np.sort(
+            np.concatenate([np.tile(s, int(n)) for s, n in zip(samples, draw, strict=True)])
+        )
+        assert found == pytest.approx(pooled[-(len(pooled) // 100) - 1], rel=0.0051)
