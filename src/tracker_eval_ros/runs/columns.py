@@ -66,7 +66,7 @@ def record_columns(rows: Records) -> Columns:
     return {name: np.ascontiguousarray(rows[name]) for name in rows.dtype.names}
 
 
-def records_from(columns: Columns, layout: np.dtype[Any]) -> Records:
+def records_from(columns: Columns, layout: "np.dtype[Any]") -> Records:
     rows = np.empty(len(next(iter(columns.values()), ())), layout)
     for name in (layout.names or ()) if columns else ():
         rows[name] = columns[name]
