@@ -48,7 +48,7 @@ setup(
         ],
         "dask": ["dask[distributed]>=2024.1"],
         "test": ["hypothesis", "pytest", "pytest-timeout", "pytest-xdist"],
-        "dev": ["mypy", "playwright", "ruff", "trackeval", "types-psutil", "types-PyYAML"],
+        "dev": ["mypy", "playwright", "ruff", "trackeval", "types-psutil", "types-PyYAML", "uv"],
     },
     entry_points={
         "console_scripts": [
