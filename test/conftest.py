@@ -4,7 +4,9 @@ from importlib.util import find_spec
 import pytest
 from hypothesis import HealthCheck, settings
 
+from scenes import small_recording
 from shared_data import SHARED
+from tracker_eval_ros.recordings.jrdb_writer import write_jrdb_folder
 
 settings.register_profile(
     "seeded",
@@ -31,3 +33,10 @@ def shared():
     if not SHARED.is_dir():
         skip_outside_ci("../shared is absent")
     return SHARED
+
+
+@pytest.fixture
+def data(tmp_path):
+    """Two short simulated sequences, hall and yard, in the JRDB layout."""
+    write_jrdb_folder(small_recording(), tmp_path / "data")
+    return tmp_path / "data"

@@ -26,7 +26,7 @@ from ped_tracker_ros.ros.shell import Shell
 from ped_tracker_ros.ros.wire import MalformedMessageError
 from ped_tracker_ros.trackers.base import Labels, Position
 
-RATE_SAMPLES = 30
+MIN_RATE_SAMPLES, MAX_RATE_SAMPLES = 10, 60
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Intake:
         )
         self._labels: dict[int, DetectionArray] = {}
         self.waiting: deque[tuple[DetectionArray, int]] = deque()
-        self._stamps: deque[int] = deque(maxlen=RATE_SAMPLES + 1)
+        self._stamps: deque[int] = deque(maxlen=MAX_RATE_SAMPLES)
         self.counts = Counter({"skipped": 0, "without_pose": 0, "malformed": 0})
         # The stamp of the last frame that was given up, and why; the node reports and clears it.
         self.given_up: tuple[int, str] | None = None
@@ -73,7 +73,7 @@ class Intake:
         self._stamps.clear()
 
     def measured_fps(self) -> float | None:
-        if len(self._stamps) <= RATE_SAMPLES:
+        if len(self._stamps) < MIN_RATE_SAMPLES:
             return None
         interval = statistics.median(b - a for a, b in pairwise(self._stamps))
         return 1e9 / interval if interval > 0 else None

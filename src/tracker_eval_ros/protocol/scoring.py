@@ -8,8 +8,8 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Ints, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
-from ped_tracker_ros.core.boxes import count_unusable, usable
-from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME
+from ped_tracker_ros.core.boxes import H, L, count_unusable, usable
+from ped_tracker_ros.limits import MAX_BOX_SIZE_M, MAX_BOXES_PER_FRAME
 from tracker_eval_ros.protocol.clear import combine_clear, score_clear
 from tracker_eval_ros.protocol.events import Truth
 from tracker_eval_ros.protocol.hota import combine_hota, score_hota
@@ -39,7 +39,9 @@ def find_fault(table: BoxTable) -> tuple[int, str] | None:
         return int(table.offsets[crowded[0]]), f"over {MAX_BOXES_PER_FRAME} boxes in one frame"
     if count_unusable(table.boxes):
         row = int(usable(table.boxes).argmin())
-        return row, f"the box of id {table.ids[row]} is NaN, infinite, empty or absurdly large"
+        huge = (table.boxes[row, L : H + 1] > MAX_BOX_SIZE_M).any()
+        cause = "too large; sizes must be in metres" if huge else "NaN, infinite or empty"
+        return row, f"the box of id {table.ids[row]} is {cause}"
     row = first_repeated_row(table.offsets, *number_ids(table.ids))
     return None if row == UNMATCHED else (row, f"id {table.ids[row]} appears twice in one frame")
 

@@ -42,14 +42,13 @@ class Child:
         """How it ended, with its last words."""
         status = self.process.wait()
         number = -status if status < 0 else status - 128
-        how = f"exited with status {status}"
-        if 0 < number < signal.SIGRTMIN:
-            how = f"was killed by {signal.strsignal(number)!r}"
+        if 0 < number <= signal.SIGSYS:
+            return f"was ended by {signal.Signals(number).name}"
         with self._log.open("rb") as stream:
             stream.seek(max(0, self._log.stat().st_size - 2000))
             lines = stream.read().decode(errors="replace").strip().splitlines()
         last = [line for line in lines if not line.startswith("[INFO]")][-1:]
-        return ": ".join([how, *last])
+        return ": ".join([f"exited with status {status}", *last])
 
     def stop(self, grace_s: float = GRACE_S) -> None:
         """SIGTERM, and SIGKILL for whatever is left after `grace_s`."""

@@ -1,0 +1,167 @@
+"""Tracks through `pedeval export` and `pedeval score`."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ped_tracker_ros import InputError
+from scenes import metrics, pedeval, small_recording
+from tracker_eval_ros.recordings.jrdb_index import TEST
+from tracker_eval_ros.recordings.track_files import (
+    read_csv_tracks,
+    read_jrdb_tracks,
+    write_csv_tracks,
+    write_jrdb_tracks,
+)
+from tracker_eval_ros.runs.importing import ImportOptions, import_tracks
+from tracker_eval_ros.tables import BoxTable
+
+HEADER = "frame,id,x,y,z,l,w,h,yaw,score\n"
+BOX = "1,2,0.8,0.7,0.5,1.7,0"
+
+
+@pytest.fixture
+def hall():
+    return small_recording().sequences[0]
+
+
+def read(tmp_path, hall, text, **options):
+    (tmp_path / "hall.csv").write_bytes(text.encode())
+    return read_csv_tracks(tmp_path / "hall.csv", hall, **options)
+
+
+@pytest.mark.parametrize("kind", ["csv", "jrdb"])
+def test_exported_tracks_score_as_the_run_did(data, tmp_path, kind):
+    run, out, scored = (tmp_path / name for name in ("run", "out", "scored"))
+    assert pedeval("run", data, "--trackers", "pedreftrack", "--no-report", "--out", run) == 0
+    assert pedeval("export", run, "--format", kind, "--out", out) == 0
+    assert pedeval("export", run, "--format", kind, "--out", out) == 2
+    assert (
+        pedeval("score", data, "--tracks", out / "pedreftrack", "--no-report", "--out", scored) == 0
+    )
+    before, after = (metrics(folder)["combined"] for folder in (run, scored))
+    assert after["counts"] == before["counts"]
+    assert after["hota"]["HOTA"] == pytest.approx(before["hota"]["HOTA"], abs=1e-9)
+
+
+def test_jrdb_text_has_the_toolkits_order_and_reading_inverts_writing(tmp_path, hall):
+    seen = np.array([[4.0, 1.0, 0.1, 0.9, 0.5, 1.8, -0.5, 0.75]])
+    tracks = BoxTable.from_rows(60, np.array([30]), np.array([7]), seen).transformed(hall.poses)
+    write_jrdb_tracks(tmp_path / "a.txt", tracks, hall)
+    box = "-1.000000 0.800000 4.000000 0.500000 1.800000 0.900000 5.783185"
+    assert (
+        tmp_path / "a.txt"
+    ).read_text() == f"30 7 pedestrian 0 0 -1 -1 -1 -1 -1 {box} 0.750000\n"
+    np.testing.assert_allclose(
+        read_jrdb_tracks(tmp_path / "a.txt", hall).boxes, tracks.boxes, atol=1e-6
+    )
+
+
+def test_a_real_submission_with_sizes_in_the_other_order_is_noticed(shared, hall):
+    frames = np.arange(425) % 60
+    sequence = replace(
+        hall, stamps=np.arange(425), poses=hall.poses[frames], labels=hall.labels.at_frames(frames)
+    )
+    path = shared / "data/jrdb-tracks/0007.txt"
+    with pytest.raises(InputError, match=r"0007\.txt: the sizes seem to be in the order l h w"):
+        read_jrdb_tracks(path, sequence)
+    assert read_jrdb_tracks(path, sequence, size_order="lhw").boxes[0, 3:6].tolist() == [
+        0.91,
+        0.5,
+        1.74,
+    ]
+
+
+def test_files_named_by_jrdbs_index(tmp_path, hall):
+    recording = replace(small_recording(), sequences=[replace(hall, name=TEST[7])])
+    write_jrdb_tracks(tmp_path / "0007.txt", hall.labels.transformed(hall.poses), hall)
+    (tmp_path / "0000.txt").write_text("")
+    assert len(import_tracks(tmp_path, recording, ImportOptions())[0]) == len(hall.labels)
+
+
+@pytest.mark.parametrize("text", ["", "\n", HEADER, HEADER + ",,,,\n"])
+def test_an_empty_file_is_a_tracker_that_saw_nobody(tmp_path, hall, text):
+    assert read(tmp_path, hall, text).counts.tolist() == [0] * 60
+
+
+def test_ids_of_any_kind_stay_apart_and_negative_ones_go(tmp_path, hall):
+    ids = [
+        "7",
+        "7a",
+        str(2**53),
+        str(2**53 + 1),
+        str(10**30),
+        str(10**30 + 1),
+        "0f8f-ab",
+        "-1",
+        "-1",
+    ]
+    rows = [f"{frame},{name},{BOX}," for frame in ("3.0", "1") for name in ids]
+    tracks = read(tmp_path, hall, HEADER + "\n".join(rows))
+    assert tracks.counts[:4].tolist() == [0, 7, 0, 7]
+    assert tracks.ids[:7].tolist() == tracks.ids[7:].tolist()
+    assert len(set(tracks.ids)) == 7
+    assert set(tracks.boxes[:, 7]) == {1.0}
+
+
+def test_other_classes_and_frames_from_one(tmp_path, hall):
+    text = f"class,{HEADER}Pedestrian,60,1,{BOX},1\ncar,60,1,{BOX},1\n"
+    with pytest.raises(InputError, match="pass --first-frame 1"):
+        read(tmp_path, hall, text)
+    assert read(tmp_path, hall, text, first_frame=1).frames.tolist() == [59]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (f"5,1,{BOX},1\n\n0,1,{BOX},1\n5,1.0,{BOX},1", "line 5: id 1 appears twice"),
+        (f"0,1,{BOX.replace('0.7', 'nan')},1", "line 2: the box of id 1 is NaN"),
+        (f"0,1,{BOX.replace('0.7', '0')},1", "line 2: the box of id 1"),
+        (
+            f"0,1,{BOX},1\n0,2,{BOX.replace('0.7', 'wide')},1",
+            "line 3: l must be a number, not 'wide'",
+        ),
+        (f"0.5,1,{BOX},1", "line 2: frame must be a whole number"),
+        (f"0,,{BOX},1", "line 2: the id is missing"),
+        (f"0,1.23457E+15,{BOX},1", "a spreadsheet rounded"),
+        (f"900,1,{BOX},1", "line 2: frame 900 is not in hall"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, hall, rows, message):
+    with pytest.raises(InputError, match=f"hall.csv: .*{message}"):
+        read(tmp_path, hall, HEADER + rows)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda world, sensor: sensor, "they are in the sensor frame, but must be in the world"),
+        (lambda world, sensor: world * [*[30] * 6, 1, 1], "must be in metres"),
+        (lambda world, sensor: world * [*[1000] * 6, 1, 1], "must be in metres"),
+        (
+            lambda world, sensor: world - 0.85 * np.eye(8)[2],
+            "0.85 m below .* --track-z-offset 0.85",
+        ),
+    ],
+)
+def test_tracks_in_another_frame_unit_or_height_are_diagnosed(tmp_path, hall, change, message):
+    world = hall.labels.transformed(hall.poses)
+    write_csv_tracks(
+        tmp_path / "hall.csv", replace(world, boxes=change(world.boxes, hall.labels.boxes))
+    )
+    with pytest.raises(InputError, match=message):
+        import_tracks(tmp_path, replace(small_recording(), sequences=[hall]), ImportOptions())
+
+
+def test_a_missing_sequence_is_not_scored_as_empty(data, tmp_path, capsys):
+    (tmp_path / "tracks").mkdir()
+    (tmp_path / "tracks/hall.csv").write_text(HEADER)
+    command = ["score", data, "--tracks", f"a={tmp_path}/tracks", "--out", tmp_path / "run"]
+    assert pedeval(*command) == 2
+    assert "no yard.csv" in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+    shutil.copy(tmp_path / "tracks/hall.csv", tmp_path / "tracks/yard.csv")
+    assert pedeval(*command) == 0
+    assert metrics(tmp_path / "run", "a")["combined"]["hota"]["HOTA"] == 0

@@ -1,0 +1,116 @@
+"""What every built-in tracker does with bad stamps and bad boxes."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from ped_tracker_ros import InputError, create
+from ped_tracker_ros.trackers.registry import BUILT_IN
+from tracker_eval_ros.recordings.simulator import Crowd, simulate_sequence
+
+FPS = 15
+
+
+def people(*places):
+    return np.array([[x, 1.0, 0.9, 0.7, 0.5, 1.7, 0.0, 0.9] for x in places])
+
+
+def step(tracker, t, boxes):
+    return tracker.step(t, boxes, (0.0, 0.0, 0.8), (np.arange(len(boxes)), boxes[:, :7]))
+
+
+@pytest.fixture(params=BUILT_IN)
+def settled(request):
+    """A tracker that has followed two people for 3 s, and their ids."""
+    tracker = create(request.param, fps=FPS)
+    for frame in range(3 * FPS + 1):
+        tracks = step(tracker, frame / FPS, people(2, 5))
+    assert len(tracks) == 2
+    return tracker, set(tracks.ids)
+
+
+@pytest.mark.parametrize("t", [3.0, 2.9])
+def test_a_repeated_or_slightly_late_stamp_keeps_the_tracks(settled, t):
+    tracker, ids = settled
+    for time in (t, 3.0 + 1 / FPS):
+        tracks = step(tracker, time, people(2, 5))
+        assert set(tracks.ids) == ids
+        np.testing.assert_allclose(sorted(tracks.boxes[:, 0]), [2, 5], atol=0.05)
+        assert np.abs(tracks.velocities).max() < 0.5
+
+
+@pytest.mark.parametrize("t", [0.0, 60.0])
+def test_a_jump_back_or_a_long_stall_starts_afresh_with_new_ids(settled, t):
+    tracker, ids = settled
+    for frame in range(FPS):
+        tracks = step(tracker, t + frame / FPS, people(-4))
+        assert not ids & set(tracks.ids)
+    np.testing.assert_allclose(tracks.boxes[:, 0], [-4], atol=0.05)
+    assert tracker.clock_resets == 1
+
+
+def test_unusable_boxes_are_dropped_and_counted(settled):
+    tracker, ids = settled
+    boxes = people(2, 5, 8, 9, 10, 11)
+    boxes[2, 0], boxes[3, 4], boxes[4, 5], boxes[5, 7] = np.nan, 0.0, np.inf, np.nan
+    for frame in range(1, 11):
+        tracks = step(tracker, 3.0 + frame / FPS, boxes)
+    assert set(tracks.ids) == ids
+    assert np.isfinite(tracks.boxes).all()
+    assert tracker.dropped_boxes == 40
+
+
+def test_reset_gives_the_same_tracks_again(settled):
+    tracker, ids = settled
+    tracker.reset()
+    for frame in range(3 * FPS + 1):
+        tracks = step(tracker, frame / FPS, people(2, 5))
+    assert set(tracks.ids) == ids
+
+
+@pytest.mark.parametrize("name", ["pedreftrack", "pedreftrack-gt"])
+def test_memory_stays_flat(name):
+    sequence = simulate_sequence("long", Crowd(people=10, frames=12_000), seed=1)
+    detections, labels = (
+        each.transformed(sequence.poses) for each in (sequence.detections, sequence.labels)
+    )
+    tracker, sizes = create(name), []
+    for frame in range(len(sequence)):
+        rows = labels.rows(frame)
+        tracker.step(
+            frame / FPS,
+            detections.boxes[detections.rows(frame)],
+            labels=(labels.ids[rows], labels.boxes[rows]),
+        )
+        if frame % 4000 == 3999:
+            sizes.append(len(pickle.dumps(tracker)))
+    assert max(sizes) < 1.01 * sizes[0]
+
+
+def test_a_long_history_is_kept_whole_when_its_log_grows():
+    """Hundreds of far-off people fill the log that all tracks share; they must change nothing."""
+    alone, crowded = create("pedreftrack", fps=100), create("pedreftrack", fps=100)
+    others, rng = people(*range(100, 700, 2)), np.random.default_rng(0)
+    for frame in range(400):
+        walker = people(frame / 100 + rng.normal(0, 0.08))[: frame < 200]
+        expected = alone.step(frame / 100, walker)
+        tracks = crowded.step(frame / 100, np.vstack([walker, others]))
+        assert tracks.boxes[tracks.boxes[:, 0] < 50].tolist() == expected.boxes.tolist()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: create("pedreftrak"), "did you mean 'pedreftrack'"),
+        (lambda: create("pedreftrack", dist_gate=1), "did you mean 'dist_gate_m'"),
+        (lambda: create("pedreftrack", fps=0), "fps must be from"),
+        (lambda: create("pedreftrack").step(0, np.ones((3, 7))), "N×8"),
+        (lambda: create("pedreftrack").step(np.nan, []), "finite"),
+        (lambda: create("pedreftrack").step(0, np.ones((5001, 8))), "limit is 5000"),
+        (lambda: create("pedreftrack-gt").step(0, []), "needs labels"),
+    ],
+)
+def test_misuse_is_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
