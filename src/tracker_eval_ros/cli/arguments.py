@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.parameters import Declared, Parameters
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.options import ReadOptions
@@ -11,6 +13,7 @@ from tracker_eval_ros.recordings.options import ReadOptions
 if TYPE_CHECKING:
     from tracker_eval_ros.runs.choices import TrackerChoice
     from tracker_eval_ros.runs.jobs import Workers
+    from tracker_eval_ros.runs.stages import RosOptions
 
 
 def positive_integer(text: str) -> int:
@@ -37,6 +40,13 @@ def declared(arguments: Namespace, kind: type[Declared]) -> Declared:
     return kind.parse({name: value for name, value in given.items() if value is not None})
 
 
+def refuse(arguments: Namespace, names: Iterable[str], why: str) -> None:
+    """Raises InputError for an option that was given, but would have no effect."""
+    for name in names:
+        if getattr(arguments, name) not in (None, False, ""):
+            raise InputError(f"--{name.replace('_', '-')} {why}")
+
+
 def add_data(parser: ArgumentParser, optional: bool = False) -> None:
     meaning = "a JRDB-layout folder, a bag, a folder of bags, or an earlier or live run"
     parser.add_argument(
@@ -54,7 +64,7 @@ def add_output(parser: ArgumentParser, metavar: str = "RUN") -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
 
 
-def add_workers(parser: ArgumentParser, jobs: str = "processes to use (default: all cores)") -> None:
+def add_workers(parser: ArgumentParser, jobs: str = "processes to use (default: all)") -> None:
     group = parser.add_argument_group("spreading the work")
     group.add_argument("--jobs", metavar="N", type=positive_integer, help=jobs)
     group.add_argument(
@@ -69,6 +79,16 @@ def workers(arguments: Namespace) -> "Workers":
     from tracker_eval_ros.runs.jobs import Workers
 
     return Workers(arguments.jobs, arguments.scheduler, arguments.reuse)
+
+
+def ros_options(arguments: Namespace) -> "RosOptions | None":
+    """None without --ros."""
+    from tracker_eval_ros.runs.stages import RosOptions
+
+    if arguments.ros:
+        return declared(arguments, RosOptions)
+    refuse(arguments, RosOptions.declarations(), "needs --ros")
+    return None
 
 
 def add_trackers(parser: ArgumentParser) -> None:
@@ -90,7 +110,6 @@ def add_trackers(parser: ArgumentParser) -> None:
 
 
 def chosen_trackers(arguments: Namespace, has_labels: bool) -> list["TrackerChoice"]:
-    from ped_tracker_ros.errors import InputError
     from ped_tracker_ros.trackers.registry import BUILT_IN, tracker_type
     from tracker_eval_ros.runs.choices import parse_choices
 

@@ -7,7 +7,6 @@ pedeval run DATA --trackers pedreftrack --ros --rate 1 --out RUN
 
 from argparse import ArgumentParser, Namespace
 
-from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.cli import arguments as shared
 from tracker_eval_ros.cli.display import conclude, progress_bar
 from tracker_eval_ros.protocol.settings import ProtocolSettings
@@ -30,13 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    settings, ros = (
-        shared.declared(arguments, ProtocolSettings),
-        shared.declared(arguments, RosOptions),
-    )
-    for name in () if arguments.ros else RosOptions.declarations():
-        if getattr(arguments, name) is not None:
-            raise InputError(f"--{name.replace('_', '-')} needs --ros")
+    settings, ros = shared.declared(arguments, ProtocolSettings), shared.ros_options(arguments)
     check_destination(arguments.out, arguments.overwrite, str(arguments.data))
     with progress_bar(timing=True) as progress:
         progress("reading", 0, 0)
@@ -45,7 +38,7 @@ def main(arguments: Namespace) -> int:
             arguments.out,
             shared.chosen_trackers(arguments, recording.has_labels),
             settings,
-            ros if arguments.ros else None,
+            ros,
             arguments.jobs,
             arguments.overwrite,
             not arguments.no_report,

@@ -1,7 +1,7 @@
 """Score tracks that were made elsewhere.
 
 PATH is a folder with one <sequence>.csv (frame,id,x,y,z,l,w,h,yaw,score; world frame) or
-<sequence>.txt (JRDB text; sensor frame) for each sequence, one such file, or a bag.
+<sequence>.txt (JRDB text; sensor frame) for each sequence, one such file, or a bag (BAG:/topic).
 
   pedeval score DATA --tracks mine=out/mine theirs=out/theirs --out RUN
 """

@@ -3,14 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ped_tracker_ros.errors import InputError
+from ped_tracker_ros.errors import InputError, unknown
 from tracker_eval_ros.recordings.bags.finding import Bag, chosen_bags, find_bags
 from tracker_eval_ros.recordings.folders import child
-from tracker_eval_ros.recordings.jrdb import is_jrdb_folder, read_jrdb
+from tracker_eval_ros.recordings.jrdb import _box_folder, is_jrdb_folder, read_jrdb
 from tracker_eval_ros.recordings.model import Reading, Recording
 from tracker_eval_ros.recordings.options import ReadOptions
 from tracker_eval_ros.recordings.prepare import prepare
 from tracker_eval_ros.runs.folder import is_run_folder, read_run_as_data
+from tracker_eval_ros.studies.perturbation import load_conditions, perturb
+from tracker_eval_ros.tables import BoxTable
 
 
 def is_bags(path: Path) -> bool:
@@ -62,7 +64,26 @@ def _read(path: Path, options: ReadOptions) -> Reading:
     raise InputError(f"{path}: neither a JRDB-layout folder, a bag nor a run folder")
 
 
+def _load_condition(path: Path, options: ReadOptions) -> Recording:
+    """Pseudo-detections in place of the real ones, which need not even exist."""
+    conditions = load_conditions(Path(options.levels) if options.levels else None)
+    if (name := options.condition.strip().lower()) not in conditions:
+        raise unknown("condition", options.condition, conditions)
+    if labels := _box_folder(path, "labels"):
+        options = replace(options, detections=str(labels))
+    options = replace(options, detection_topic=options.detection_topic or options.label_topic)
+    reading = _read(path, options)
+    reading.sequences = [replace(s, detections=BoxTable.empty(len(s))) for s in reading.sequences]
+    labelled = prepare(str(path), reading, options)
+    fps, seed = labelled.label_fps, options.seed
+    sequences = [perturb(each, conditions[name], fps, seed) for each in labelled.sequences]
+    notes = [f"detections are made from the labels: condition {name}, seed {seed}", *labelled.notes]
+    return replace(labelled, sequences=sequences, fps=fps, simulated=True, notes=notes)
+
+
 def load_recording(path: Path | str, options: ReadOptions | None = None) -> Recording:
     """Read and check a recording. Raises InputError, naming file and place, if it is unfit."""
     options = options or ReadOptions()
+    if options.condition:
+        return _load_condition(Path(path), options)
     return prepare(str(path), _read(Path(path), options), options)

@@ -31,3 +31,8 @@ class ReadOptions(Parameters):
         "in a bag: the classes of people, or all; unset: pedestrian, person or a lone number",
     )
     default_size: str = parameter("0.6,0.6,1.7", "m", "in a bag: l,w,h of a PoseArray's boxes")
+    condition: str = parameter(
+        "", "", "make the detections from the labels: clean, dropout-1, combined-3 and so on"
+    )
+    levels: str = parameter("", "", "file with the conditions' level table; unset: the paper's")
+    seed: int = parameter(0, "", "of all that is drawn at random")

@@ -14,6 +14,7 @@ To add a section, write `sections/NAME.py` and put its `build` in SECTIONS:
 pieces. The navigation, legends, sorting, escaping and the files of `--figures` follow from these.
 """
 
+import re
 from collections.abc import Callable
 from importlib import resources
 from itertools import groupby
@@ -27,15 +28,20 @@ from tracker_eval_ros.report import svg
 from tracker_eval_ros.report.model import Report, Section
 from tracker_eval_ros.report.sections import (
     accuracy,
+    board,
     data,
     delivery,
     explorer,
+    label_free,
     planner,
     provenance,
+    ramp,
     runtime,
+    stress,
     success,
     summary,
     tests,
+    tuning,
 )
 from tracker_eval_ros.report.styles import assign_styles
 from tracker_eval_ros.runs.folder import Run
@@ -43,7 +49,10 @@ from tracker_eval_ros.studies.comparison import input_mismatch
 from tracker_eval_ros.studies.results import load_results
 
 SECTIONS: list[Callable[[Report], Section | None]] = [
-    summary.build,
+    lambda report: ramp.build(report) or summary.build(report),
+    label_free.build,
+    tuning.build,
+    stress.build,
     tests.build,
     explorer.build,
     delivery.build,
@@ -51,6 +60,7 @@ SECTIONS: list[Callable[[Report], Section | None]] = [
     planner.build,
     success.build,
     runtime.build,
+    board.build,
     data.build,
     provenance.build,
 ]
@@ -105,6 +115,7 @@ def write_page(parts: list[Part], path: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["with_units_joined"] = lambda text: re.sub(r"(?<=\d) ", "\u00a0", text)
     page = environment.get_template("page.html").render(
         parts=parts,
         title=", ".join(dict.fromkeys(provenance.data_name(part.report.run) for part in parts)),

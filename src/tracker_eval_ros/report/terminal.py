@@ -1,13 +1,12 @@
 """A run's results as a table in the terminal."""
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from tracker_eval_ros.protocol.headlines import HEADLINES, headline_counts
 from tracker_eval_ros.protocol.measures import ABSENT, DELIVERED_HOTA, IDEAL_HOTA, MEASURES
 from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.report.terminal_studies import print_studies, tracker_table
 from tracker_eval_ros.runs.folder import Run
 
 _TEST_COLUMNS = ("gap", "recov.", "close", "start")
@@ -31,17 +30,15 @@ def _timing(runtime: Summary | None, over_ros: bool) -> list[str]:
     ]
 
 
-def print_summary(run: Run, console: Console) -> None:
+def _print_table(run: Run, console: Console) -> None:
     info = run.manifest
     results = {label: run.metrics(label) or {} for label in info.trackers}
     scored = {label: metrics for label, metrics in results.items() if "combined" in metrics}
     over_ros, timed = info.mode in ("lockstep", "paced", "live"), info.mode != "scored"
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("tracker", overflow="fold")
+    timed &= any(entry.timed_alone for entry in info.trackers.values())
     columns = ["HOTA", "IDF1", *_TEST_COLUMNS] if scored else []
     columns += ["step", "total", "lost"][: 3 if over_ros else 1] if timed else []
-    for column in columns:
-        table.add_column(column, justify="right", no_wrap=True)
+    table = tracker_table(columns)
     ranked = sorted(scored, key=lambda label: -scored[label]["combined"]["hota"]["HOTA"])
     for label in [*ranked, *(label for label in results if label not in scored)]:
         cells = _accuracy(scored[label]) if label in scored else [ABSENT] * 6 * bool(scored)
@@ -66,6 +63,13 @@ def print_summary(run: Run, console: Console) -> None:
     for label in ranked if info.mode == "paced" else ():
         held, ideal = (m.number(m.value(scored[label])) for m in (DELIVERED_HOTA, IDEAL_HOTA))
         console.print(f"{label}: HOTA {held} as delivered, against an ideal of {ideal}")
+
+
+def print_summary(run: Run, console: Console) -> None:
+    info = run.manifest
+    if info.sequences:  # a load ramp has none
+        _print_table(run, console)
+    print_studies(run, console)
     for note in info.notes:
         console.print(f"note: {note}")
     for label, entry in info.trackers.items():

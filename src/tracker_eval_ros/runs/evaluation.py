@@ -17,6 +17,7 @@ from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
 from tracker_eval_ros.runs.over_ros import check_can_run_over_ros, run_over_ros
 from tracker_eval_ros.runs.progress import Progress, silent
 from tracker_eval_ros.runs.stages import RosOptions
+from tracker_eval_ros.studies.label_free import estimate_without_labels
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Evaluation:
     scheduler: str = ""  # a Dask cluster's address
     reuse: bool = False  # the results of finished jobs
 
-    def _check(self) -> None:
+    def check(self) -> None:
+        """Raises InputError if these trackers cannot run this way."""
         if self.ros is not None:
             if (self.jobs or 1) > 1:
                 raise InputError("--ros times one tracker at a time, so it takes no --jobs")
@@ -43,7 +45,7 @@ class Evaluation:
         self, recording: Recording, progress: Progress = silent
     ) -> tuple[Run, Path | None]:
         """The run and its report. Ctrl-C ends the tracking early; what is done is still scored."""
-        self._check()
+        self.check()
         with (
             Workers(self.jobs, self.scheduler, self.reuse) as workers,
             Run.create(self.out, recording, "in-process", self.settings, self.overwrite) as run,
@@ -54,4 +56,7 @@ class Evaluation:
                     run_in_process(run, self.choices, workers, progress)
                 else:
                     run_over_ros(run, self.choices, self.ros, progress)
+            if not run.has_labels:
+                with suppress(KeyboardInterrupt):
+                    estimate_without_labels(run, self.choices, workers, self.ros, progress)
             return run, finish_run(run, workers, self.report, progress)

@@ -37,7 +37,8 @@ def open_scored(path: Path, progress: Progress = silent, rescore: bool = False) 
 
 
 def _is_scored(run: Run) -> bool:
-    return all(
+    finished = all(entry.status == "complete" for entry in run.manifest.trackers.values())
+    return run.manifest.complete == finished and all(
         (run.metrics(label) or {}).get("status") == entry.status
         for label, entry in run.manifest.trackers.items()
     )

@@ -35,6 +35,7 @@ from tracker_eval_ros.runs.columns import (
 from tracker_eval_ros.runs.machine import describe_machine
 from tracker_eval_ros.runs.manifest import (
     FORMAT_VERSION,
+    Failure,
     Manifest,
     Mode,
     SequenceEntry,
@@ -42,10 +43,11 @@ from tracker_eval_ros.runs.manifest import (
 )
 from tracker_eval_ros.tables import STEP, UNKNOWN, BoxTable
 
+TUNED_FILE = "tuned.yaml"
 # All that a run writes, and so all that --overwrite may remove.
 CONTENTS = (
     *("recording", "tracks", "steps", "events", "metrics", "telemetry", "logs"),
-    *("figures", "tables", "studies", "report.html", "run.json"),
+    *("figures", "tables", "studies", "report.html", "run.json", TUNED_FILE),
 )
 # A column of the steps: when each began, on the wall clock. It joins them with the telemetry.
 STEP_TIME = "time_ns"
@@ -231,6 +233,9 @@ class Run:
             else None,
         )
 
+    def count_detections(self) -> int:
+        return sum(len(self.sequence(name).detections) for name in self.sequence_names)
+
     def recording(self) -> Recording:
         """The input exactly as this run used it."""
         info, sequences = self.manifest, [self.sequence(name) for name in self.sequence_names]
@@ -275,6 +280,20 @@ class Run:
     def metrics(self, tracker: str) -> dict[str, Any] | None:
         path = self.metrics_path(tracker)
         return read_json(path, dict[str, Any]) if path.exists() else None
+
+    def study(self, name: str) -> dict[str, Any] | None:
+        path = self.path / "studies" / f"{name}.json"
+        return read_json(path, dict[str, Any]) if path.exists() else None
+
+    def write_study(self, name: str, results: dict[str, Any]) -> None:
+        write_json(self.path / "studies" / f"{name}.json", results)
+
+    def fail(self, tracker: str, failure: Failure, when: str = "") -> None:
+        """Take a tracker out of the ranking. Its first failure is the one that is kept."""
+        entry, cause = self.manifest.trackers[tracker], failure.cause
+        failure = msgspec.structs.replace(failure, cause=f"{cause} ({when})" if when else cause)
+        entry.status, entry.failure = "failed", entry.failure or failure
+        self.save()
 
 
 def check_destination(path: Path, overwrite: bool, *inputs: str) -> None:

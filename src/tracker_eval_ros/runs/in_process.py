@@ -1,7 +1,7 @@
 """Filling a run by stepping its trackers directly, without ROS."""
 
-from collections.abc import Iterator
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.job_cache import Shared
 from tracker_eval_ros.runs.jobs import Workers
 from tracker_eval_ros.runs.manifest import Failure
-from tracker_eval_ros.runs.pinning import PinnedTracker, pin
+from tracker_eval_ros.runs.pinning import PinnedTracker, is_large, pin
 from tracker_eval_ros.runs.progress import Progress, silent
 from tracker_eval_ros.runs.tracking import track_sequence
 from tracker_eval_ros.tables import BoxTable
@@ -65,11 +65,18 @@ def _track(tracker: PinnedTracker, sequence: Shared[Sequence]) -> BoxTable | Fai
     return tracker.track(sequence.value)
 
 
-def _run_spread(
-    run: Run, choices: list[TrackerChoice], workers: Workers, progress: Progress
+def _enter(run: Run, choices: list[TrackerChoice]) -> list[TrackerChoice]:
+    choices = [choice.at_rate(run.manifest.fps) for choice in choices]
+    run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
+    run.save()
+    return choices
+
+
+def run_untimed(
+    run: Run, choices: list[TrackerChoice], workers: Workers, progress: Progress = silent
 ) -> None:
-    """One job for each tracker and sequence. No step times are kept."""
-    trackers = {choice.label: pin(choice, run.manifest.fps) for choice in choices}
+    """One job for each tracker and sequence, which may be spread or reused. No times are kept."""
+    trackers = {choice.label: pin(choice, run.manifest.fps) for choice in _enter(run, choices)}
     entries, names = run.manifest.trackers, run.sequence_names
     left = dict.fromkeys(trackers, len(names))
 
@@ -81,16 +88,16 @@ def _run_spread(
 
     for label in trackers:
         entries[label].timed_alone = False
-    for done, ((label, name), result) in enumerate(workers.run(_track, jobs()), 1):
-        entry = entries[label]
+    large = is_large(trackers.values(), run.count_detections())
+    for done, ((label, name), result) in enumerate(workers.run(_track, jobs(), large), 1):
         if isinstance(result, Failure):
-            entry.status, entry.failure = "failed", entry.failure or result
+            run.fail(label, result)
         else:
             run.write_tracks(label, name, result)
             left[label] -= 1
-            entry.status = entry.status if left[label] else "complete"
-        if entry.status != "incomplete":
-            run.save()
+            if not left[label]:
+                entries[label].status = "complete"
+                run.save()
         progress("tracking", done, len(trackers) * len(names))
 
 
@@ -101,13 +108,10 @@ def run_in_process(
     progress: Progress = silent,
 ) -> None:
     """Run each tracker to its end or its failure: alone and timed, unless asked to spread."""
-    choices = [choice.at_rate(run.manifest.fps) for choice in choices]
-    run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
-    run.save()
     if workers and workers.asked_to_spread:
-        _run_spread(run, choices, workers, progress)
+        run_untimed(run, choices, workers, progress)
         return
-    for choice in choices:
+    for choice in _enter(run, choices):
         entry = run.manifest.trackers[choice.label]
         entry.implementation, entry.failure = _run_tracker(run, choice, progress)
         entry.status = "failed" if entry.failure else "complete"

@@ -43,8 +43,8 @@ def code_version(owner: Any) -> str:
 def _call(function: Callable[..., Result], version: str, *arguments: Any) -> Result:
     if code_version(function) != version:
         raise InputError(
-            f"the worker on {platform.node()} has another version of tracker_eval_ros; "
-            "install the same one there, and restart it"
+            f"the worker on {platform.node()} has other code than this command; run the same "
+            "version of tracker_eval_ros everywhere, and restart workers after a change"
         )
     return function(*arguments)
 

@@ -1,0 +1,94 @@
+"""How a search went, and what its best trial does on sequences that it never saw."""
+
+import numpy as np
+
+from tracker_eval_ros.protocol.measures import SHARE, Measure, find_measure
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.report.charts import Axis, Chart, Series
+from tracker_eval_ros.report.model import Report, Section
+from tracker_eval_ros.report.styles import GREY, Style
+from tracker_eval_ros.report.tables import Cell, Column, Row, Table
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.studies.tuning import STUDY, TUNED
+
+
+def finished_search(run: Run) -> Summary | None:
+    study = run.study(STUDY)
+    return study if study and "best" in study else None
+
+
+def findings(run: Run, study: Summary) -> list[str]:
+    """What the search came to, in sentences."""
+    measure, trials = find_measure(study["measure"]), study["trials"]
+    best, found = trials[study["best"]], []
+    if TUNED in run.manifest.trackers:
+        before, after = (measure.value(run.metrics(each) or {}) for each in (study["start"], TUNED))
+        found += [
+            f"On the held-out part, {measure.title} goes from {measure.text(before)} to "
+            f"{measure.text(after)}.",
+            f"On the part that was tuned on, which flatters it, from "
+            f"{measure.text(trials[0]['value'])} to {measure.text(best['value'])}.",
+        ]
+        sign = 1 if measure.higher_is_better else -1
+        if before is not None and after is not None and sign * (after - before) <= 0:
+            found.append("So tuning did not help here: keep the values that you started from.")
+    else:
+        nearest = "; ".join(best["broken"]) or best["failure"] or f"it has no {measure.title}"
+        found.append(f"No trial kept the limits, so no file was written. The nearest: {nearest}.")
+    for limit in study["held_out_limits"]:
+        verdict = "Kept" if limit["passed"] else "BROKEN"
+        found.append(f"{verdict} on the held-out part: {limit['claim']} ({limit['found']}).")
+    if failed := [each["failure"] for each in trials if each["failure"]]:
+        found.append(f"{len(failed)} of {len(trials)} trials failed, the first with: {failed[0]}")
+    return found
+
+
+def _history(measure: Measure, trials: list[Summary]) -> Chart:
+    scale = 100 if measure.unit == SHARE else 1
+    values = scale * np.array([each["value"] for each in trials], np.float64)
+    fit = np.array([not each["broken"] and not each["failure"] for each in trials])
+    numbers, better = (
+        np.arange(1.0, len(trials) + 1),
+        np.fmax if measure.higher_is_better else np.fmin,
+    )
+    series = [
+        Series("trial", Style("#56b4e9"), numbers[fit], values[fit], "points"),
+        Series("breaks a limit", Style(GREY.colour, "v"), numbers[~fit], values[~fit], "points"),
+        Series(
+            "best so far",
+            Style("#d55e00", ""),
+            numbers,
+            better.accumulate(np.where(fit, values, np.nan)),
+        ),
+    ]
+    return Chart(
+        "tuning_history",
+        "The search",
+        "Each trial on the part that was tuned on. A line that still moves wants more --trials.",
+        Axis("trial", low=0.0),
+        Axis(f"{measure.title}, {measure.unit}".strip(", ")),
+        [each for each in series if len(each.x)],
+        rules={} if np.isnan(values[0]) else {"start": float(values[0])},
+    )
+
+
+def _parameters(study: Summary) -> Table:
+    start, best = (study["trials"][index]["parameters"] for index in (0, study["best"]))
+    rows = [
+        Row([Cell(name), *(Cell(f"{v:g}", v) for v in (start[name], best[name], low, high))])
+        for name, (low, high) in study["ranges"].items()
+    ]
+    columns = [Column("Parameter", numeric=False), Column("Start"), Column("Best trial")]
+    columns += [Column("Searched from"), Column("Searched to")]
+    return Table(
+        "tuning", "Parameters", columns, rows, [f"Tuned on {', '.join(study['tuned_on'])}."]
+    )
+
+
+def build(report: Report) -> Section | None:
+    for run in report.runs:
+        if study := finished_search(run):
+            chart = _history(find_measure(study["measure"]), study["trials"])
+            lead = " ".join(findings(run, study))
+            return Section("tuning", "Tuning", lead, [chart, _parameters(study)])
+    return None

@@ -1,0 +1,80 @@
+"""A run's studies as tables in the terminal."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tracker_eval_ros.protocol.measures import MEASURES
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.report.sections.ramp import load_cells
+from tracker_eval_ros.report.sections.tuning import findings, finished_search
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.studies import label_free, ramp, stress
+
+_ESTIMATE_COLUMNS = ("gap 0.5", "gap 1.0", "recov.")
+_STEADINESS_COLUMNS = ("churn", "frag.", "jitter", "coast")
+
+
+def tracker_table(columns: Iterable[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column("tracker", overflow="fold")
+    for column in columns:
+        table.add_column(column, justify="right", no_wrap=True)
+    return table
+
+
+def _complete(run: Run, entries: Summary) -> Summary:
+    trackers = run.manifest.trackers
+    return {label: each for label, each in entries.items() if trackers[label].status == "complete"}
+
+
+def _print_stress(study: Summary, console: Console) -> None:
+    conditions, hota = list(study["conditions"].values()), MEASURES["hota"]
+    names = [f"{each['kind'][0]}{each['level']}" for each in conditions[1:]]
+    table = tracker_table(["clean", *names])
+    hardest = conditions[-1]["trackers"]
+    for label in sorted(hardest, key=lambda label: -(hota.value(hardest[label]) or 0.0)):
+        values = (hota.value(each["trackers"][label]) for each in conditions)
+        table.add_row(Text(label), *map(hota.number, values))
+    console.print("\nHOTA by condition", table, sep="\n")
+    console.print("d: dropout, i: instability, c: both combined; then the level", style="dim")
+
+
+def _print_ramp(run: Run, study: Summary, console: Console) -> None:
+    table = tracker_table(["people", "detections", "median, ms", "p99, ms"])
+    for label, climb in _complete(run, study["trackers"]).items():
+        table.add_row(Text(label), *(cell.text for cell in load_cells(climb)))
+    budget_ms = run.settings.latency_budget_ms
+    kind = "the step alone" if run.manifest.mode == "in-process" else "end to end through ROS"
+    console.print(f"\nThe largest simulated crowd within {budget_ms:g} ms at p99, {kind}")
+    console.print(table)
+    console.print("≥: it never missed, up to the largest crowd tried", style="dim")
+
+
+def _print_estimates(run: Run, study: Summary, console: Console) -> None:
+    columns = [*_ESTIMATE_COLUMNS, *_STEADINESS_COLUMNS]
+    measures, table = label_free.ESTIMATES + label_free.STEADINESS, tracker_table(columns)
+    entries = _complete(run, study["trackers"])
+    for label, entry in entries.items():
+        table.add_row(Text(label), *(each.number(each.value(entry)) for each in measures))
+    console.print(f"\n{label_free.BIAS}", soft_wrap=False)
+    console.print(table)
+    for column, measure in zip(columns, measures, strict=True):
+        events = measure.events(next(iter(entries.values()), {}))
+        unit = measure.unit.replace("/min", "per minute of one track")
+        unit += "" if events is None else f" of {events} gaps"
+        console.print(f"{column:>7}  {measure.title}, {unit}", style="dim")
+
+
+def print_studies(run: Run, console: Console) -> None:
+    if study := run.study(stress.STUDY):
+        _print_stress(study, console)
+    if study := run.study(ramp.STUDY):
+        _print_ramp(run, study, console)
+    if study := run.study(label_free.STUDY):
+        _print_estimates(run, study, console)
+    if study := finished_search(run):
+        console.print("", *findings(run, study), sep="\n")

@@ -1,0 +1,171 @@
+"""Estimates for a recording without labels. They are kept apart from the metrics files."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from tracker_eval_ros.protocol.measures import MEASURES, SHARE, Measure, find_measure
+from tracker_eval_ros.protocol.profiles import add_up
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.recordings.model import Recording
+from tracker_eval_ros.runs.choices import TrackerChoice
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.runs.job_cache import Shared
+from tracker_eval_ros.runs.jobs import Workers
+from tracker_eval_ros.runs.manifest import Failure
+from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
+from tracker_eval_ros.runs.pinning import PinnedTracker, is_large, pin
+from tracker_eval_ros.runs.progress import Progress, silent
+from tracker_eval_ros.runs.stages import RosOptions
+from tracker_eval_ros.studies.side_runs import side_run
+from tracker_eval_ros.studies.steadiness import measure_steadiness
+from tracker_eval_ros.studies.stretches import find_stretches
+from tracker_eval_ros.studies.withholding import Withheld, Withholder, judge_gaps
+from tracker_eval_ros.tables import UNKNOWN
+
+STUDY = "label_free"
+# A short recording is tracked again with other gaps, until there are enough of them.
+WANTED_GAPS, MAX_PASSES = 4000, 8
+BIAS = (
+    "These are estimates without labels. Only people who were detected steadily and clear of "
+    "others could be tested, so true figures are likely to be lower."
+)
+
+
+def _estimated(measure: Measure) -> Measure:
+    title = f"{measure.title}, estimated"
+    return replace(measure, name=f"estimated_{measure.name}", title=title, part=(STUDY,))
+
+
+def _steadiness(name: str, title: str, unit: str, top: str, bottom: str, scale: float) -> Measure:
+    def tally(summary: Summary, _: Summary) -> tuple[float, float]:
+        return scale * summary["steadiness"][top], summary["steadiness"][bottom]
+
+    return Measure(name, title, unit, False, tally, part=(STUDY,))
+
+
+# For the entries of the study's `trackers`. `check` and `compare` know none of them.
+ESTIMATES = [
+    _estimated(each)
+    for each in (find_measure("continuation@0.5"), MEASURES["continuation"], MEASURES["recovery"])
+]
+STEADINESS = [
+    _steadiness("id_churn", "id churn", "/min", "ids", "tracked_seconds", 60),
+    _steadiness("fragmentation", "fragmentation", "/min", "interruptions", "tracked_seconds", 60),
+    _steadiness("jitter", "jitter", "cm", "jitter_sum_m", "jitter_boxes", 100),
+    _steadiness("coasting", "coasting share", SHARE, "coasting_boxes", "boxes", 1),
+]
+
+
+def _test_gaps(tracker: PinnedTracker, withheld: Shared[Withheld]) -> Summary | Failure:
+    tracks = tracker.track(withheld.value.sequence)
+    return tracks if isinstance(tracks, Failure) else judge_gaps(withheld.value.truth, tracks)
+
+
+class _Study:
+    def __init__(self, run: Run, choices: list[TrackerChoice]) -> None:
+        self.run, self.choices = run, choices
+        self.failures: dict[str, Failure] = {}
+        self.steadiness: dict[tuple[str, str], Summary] = {}
+        self.curves: dict[tuple[str, str], list[Summary]] = {}
+        self.detections = self.linked = gaps = 0
+        fps, gate_m = run.manifest.fps, run.settings.success_error_m
+        for withholder in self._withholders():
+            sequence = withholder.sequence
+            self.detections += len(sequence.detections)
+            self.linked += int((withholder.stretches.detections != UNKNOWN).sum())
+            gaps += len(withholder.withhold(0).truth.gaps)
+            for label in (choice.label for choice in choices):
+                figures = measure_steadiness(sequence, run.tracks(label, sequence), fps, gate_m)
+                self.steadiness[label, sequence.name] = figures
+        self.passes = min(MAX_PASSES, math.ceil(WANTED_GAPS / max(gaps, 1))) if self.linked else 1
+
+    def _withholders(self) -> Iterator[Withholder]:
+        fps = self.run.manifest.fps
+        for sequence in map(self.run.sequence, self.run.sequence_names):
+            yield Withholder(sequence, find_stretches(sequence, fps), fps, self.run.settings)
+
+    def _cases(self) -> Iterator[Withheld]:
+        return (each.withhold(seed) for each in self._withholders() for seed in range(self.passes))
+
+    def _note(self, label: str, sequence: str, result: Summary | Failure) -> None:
+        if isinstance(result, Failure):
+            self.failures.setdefault(label, result)
+        else:
+            self.curves.setdefault((label, sequence), []).append(result)
+
+    def test_trackers(self, workers: Workers, progress: Progress) -> None:
+        own = [each for each in self.choices if each.source != OUTSIDE_NODE]
+        trackers = {each.label: pin(each, self.run.manifest.fps) for each in own}
+
+        def jobs() -> Iterator[tuple[tuple[str, str], tuple[Any, ...]]]:
+            for case in map(Shared, self._cases()):
+                for label in (label for label in trackers if label not in self.failures):
+                    yield (label, case.value.sequence.name), (trackers[label], case)
+
+        total = len(trackers) * len(self.run.sequence_names) * self.passes
+        large = is_large(trackers.values(), self.detections * self.passes)
+        for done, (job, result) in enumerate(workers.run(_test_gaps, jobs(), large), 1):
+            self._note(*job, result)
+            progress("withholding detections", done, total)
+
+    def test_node(self, choice: TrackerChoice, ros: RosOptions, progress: Progress) -> None:
+        info = self.run.manifest
+        for done, case in enumerate(self._cases()):
+            total = self.passes * len(info.sequences)
+            progress(f"{choice.label}: withholding detections", done, total)
+            recording = Recording(info.data, [case.sequence], info.fps, info.fps, info.min_score)
+            with side_run(self.run, recording, choice, ros) as side:
+                if isinstance(side, Failure):
+                    self.failures[choice.label] = side
+                    return
+                tracks = side.tracks(choice.label, case.sequence)
+                self._note(choice.label, case.sequence.name, judge_gaps(case.truth, tracks))
+
+    def _entry(self, label: str) -> Summary:
+        if label in self.failures:
+            return {"failure": str(self.failures[label])}
+        sequences = {
+            name: {**add_up(self.curves[label, name]), "steadiness": self.steadiness[label, name]}
+            for name in self.run.sequence_names
+        }
+        return {
+            "settings": self.run.settings.describe(self.run.manifest.fps),
+            STUDY: {"sequences": sequences, "combined": add_up(list(sequences.values()))},
+        }
+
+    def describe(self) -> Summary:
+        return {
+            "caution": BIAS,
+            "detections": self.detections,
+            "linked_detections": self.linked,
+            "passes": self.passes,
+            "trackers": {choice.label: self._entry(choice.label) for choice in self.choices},
+        }
+
+
+def estimate_without_labels(
+    run: Run,
+    choices: list[TrackerChoice],
+    workers: Workers,
+    ros: RosOptions | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Track again with detections withheld, once the run's own tracks and times are on disk.
+
+    Only an outside node goes through ROS for this. A tracker that fails here has failed the run.
+    """
+    entries = run.manifest.trackers
+    choices = [c for c in choices if c.label in entries and entries[c.label].status == "complete"]
+    if not choices:
+        return
+    progress("linking detections", 0, 0)
+    study = _Study(run, choices)
+    study.test_trackers(workers, progress)
+    for choice in choices:
+        if choice.source == OUTSIDE_NODE:
+            study.test_node(choice, ros or RosOptions(), progress)
+    for label, failure in study.failures.items():
+        run.fail(label, failure, "with detections withheld")
+    run.write_study(STUDY, study.describe())

@@ -1,0 +1,137 @@
+"""The trials of a search, and how they are judged."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ped_tracker_ros.errors import InputError, TrackerError
+from tracker_eval_ros.protocol.measures import Measure
+from tracker_eval_ros.protocol.runtime import summarise_runtime
+from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.recordings.model import Recording
+from tracker_eval_ros.runs.choices import TrackerChoice
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.runs.job_cache import Shared
+from tracker_eval_ros.runs.jobs import Workers
+from tracker_eval_ros.runs.manifest import Failure
+from tracker_eval_ros.runs.pinning import pin
+from tracker_eval_ros.runs.scoring import describe_settings, with_totals
+from tracker_eval_ros.studies.assessing import Setting, assess
+from tracker_eval_ros.studies.limits import Limit
+from tracker_eval_ros.studies.side_runs import side_run
+
+UNMEASURED_EXCESS = 1e6
+
+
+class Trial(msgspec.Struct):
+    """One set of parameters, on the sequences that are tuned on. The first is the start."""
+
+    parameters: dict[str, Any]
+    value: float | None = None
+    excess: float = 0.0  # by how much the limits are broken, each relative to its bound
+    broken: list[str] = []
+    failure: str | None = None
+    timed: bool = False
+
+    @property
+    def fit(self) -> bool:
+        return self.value is not None and not self.broken and self.failure is None
+
+
+@dataclass(frozen=True)
+class Goal:
+    measure: Measure
+    limits: list[Limit]
+
+    def __post_init__(self) -> None:
+        for measure in (self.measure, *(limit.measure for limit in self.limits)):
+            if measure.part:
+                raise InputError(f"{measure.name} needs a paced run, which tuning does not make")
+
+    def ranking(self, trials: list[Trial]) -> list[int]:
+        """Best first: those within the limits by their value, then the nearest misses."""
+        sign = -1.0 if self.measure.higher_is_better else 1.0
+
+        def badness(index: int) -> tuple[float, float]:
+            trial = trials[index]
+            if trial.value is None or trial.failure:
+                return math.inf, 0.0
+            return trial.excess, sign * trial.value
+
+        return sorted(range(len(trials)), key=badness)
+
+
+class Judge:
+    """Fills in trials. Accuracy comes from jobs; times are taken alone, and only when needed."""
+
+    def __init__(
+        self, run: Run, recording: Recording, start: TrackerChoice, goal: Goal, workers: Workers
+    ) -> None:
+        self.run, self.recording, self.start, self.goal = run, recording, start, goal
+        self._workers, self._pinned = workers, pin(start, recording.fps)
+        self._sequences = [Shared(each) for each in recording.sequences]
+        self._timing_limits = [limit for limit in goal.limits if limit.measure.from_runtime]
+        (baseline,) = self._accuracy([Trial({})])
+        if not isinstance(baseline, Failure) and (self._timing_limits or goal.measure.from_runtime):
+            timing = self._timing(Trial({}))
+            baseline = timing if isinstance(timing, Failure) else baseline | timing
+        if isinstance(baseline, Failure):
+            raise TrackerError(f"{start.label} fails before any tuning: {baseline}")
+        if goal.measure.counts_events and goal.measure.value(baseline) is None:
+            raise InputError(f"the sequences to tune on have no events of {goal.measure.title}")
+        self._baseline = baseline
+
+    def choice(self, trial: Trial, label: str = "trial") -> TrackerChoice:
+        return TrackerChoice(label, self.start.source, self.start.parameters | trial.parameters)
+
+    def _accuracy(self, trials: list[Trial]) -> Iterator[Summary | Failure]:
+        recording, pinned = self.recording, self._pinned
+        setting = Setting(recording.label_fps, self.run.settings)
+        trackers = [replace(pinned, parameters=pinned.parameters | t.parameters) for t in trials]
+        jobs = (
+            ((index, sequence.value.name), (tracker, sequence, setting))
+            for sequence in self._sequences
+            for index, tracker in enumerate(trackers)
+        )
+        results: dict[Any, Any] = dict(self._workers.run(assess, jobs, large=len(trials) > 1))
+        settings = describe_settings(setting.protocol, recording.label_fps, recording.min_score)
+        for index in range(len(trials)):
+            parts = {each.name: results[index, each.name] for each in recording.sequences}
+            failure = next((each for each in parts.values() if isinstance(each, Failure)), None)
+            yield failure or {"settings": settings, **with_totals(parts)}
+
+    def _timing(self, trial: Trial) -> Summary | Failure:
+        with side_run(self.run, self.recording, self.choice(trial), None) as side:
+            if isinstance(side, Failure):
+                return side
+            steps = np.concatenate([side.steps("trial", name) for name in side.sequence_names])
+        return {"runtime": summarise_runtime(steps, self.run.settings.latency_budget_ms)}
+
+    def _record(self, trial: Trial, metrics: Summary | Failure, timing: bool) -> None:
+        trial.timed |= timing
+        if isinstance(metrics, Failure):
+            trial.failure = str(metrics)
+            return
+        if bool(self.goal.measure.from_runtime) == timing:
+            trial.value = self.goal.measure.value(metrics)
+        for limit in (each for each in self.goal.limits if (each in self._timing_limits) == timing):
+            if not (verdict := limit.judge(metrics, self._baseline)).passed:
+                trial.broken.append(f"{limit} ({verdict.found})")
+                trial.excess += min(verdict.excess / (abs(limit.bound) or 1.0), UNMEASURED_EXCESS)
+
+    def extend(self, trials: list[Trial], fresh: list[Trial]) -> None:
+        """Judge `fresh` and add them. Afterwards the best trial is known to keep every limit."""
+        for trial, metrics in zip(fresh, self._accuracy(fresh), strict=True):
+            self._record(trial, metrics, timing=False)
+            if self.goal.measure.from_runtime and not trial.failure:
+                self._record(trial, self._timing(trial), timing=True)
+        trials += fresh
+        while self._timing_limits:
+            best = trials[self.goal.ranking(trials)[0]]
+            if best.timed or not best.fit:
+                break
+            self._record(best, self._timing(best), timing=True)
