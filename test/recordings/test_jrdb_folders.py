@@ -212,7 +212,7 @@ FAULTS = {
     "hall.json: line 4, column .* cut-off JSON": lambda data: edit_text(
         folder_of(data, "labels") / "hall.json", lambda text: text[:5000]
     ),
-    "hall.json: .*missing required field `cx`": lambda data: edit_objects(
+    "hall.json: frame 000000.pcd: .*missing required field `cx`": lambda data: edit_objects(
         data, "labels", lambda one: one["box"].pop("cx")
     ),
     "has frame 59, but .*hall.csv ends at frame 49": lambda data: edit_rows(

@@ -103,7 +103,7 @@ class TextTable:
             raise self.error(low, f"{name} must be {expected}, not {found[:40]!r}") from None
 
     def floats(self, name: str) -> Floats:
-        cells = pc.replace_substring(self.columns[name], ",", ".")
+        cells = pc.replace_substring(pc.replace_substring(self.columns[name], ",", "."), "−", "-")
         values: Floats = self._cast(name, cells, pa.float64(), "a number")
         return values
 

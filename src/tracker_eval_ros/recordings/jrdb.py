@@ -169,6 +169,8 @@ class _Layout:
         files = [read_boxes(self._record("detections", name, self.detections[name]), False)]
         if name in self.labels:
             files.append(read_boxes(self._record("labels", name, self.labels[name]), True))
+        if others := sorted({repr(kind[:20]) for each in files for kind in each.other_classes}):
+            self.reading.notes.append(f"left out, as not pedestrians: {', '.join(others[:8])}")
         stamps, poses = self._timeline(name, files)
         detections, *labels = (each.table(len(stamps)) for each in files)
         sequence = Sequence(name, stamps, poses, detections)

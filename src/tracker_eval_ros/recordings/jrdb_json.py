@@ -36,8 +36,11 @@ class _Object(msgspec.Struct, gc=False):
 
 
 class _File(msgspec.Struct):
-    labels: dict[str, list[_Object]] | None = None
-    detections: dict[str, list[_Object]] | None = None
+    labels: dict[str, msgspec.Raw] | None = None
+    detections: dict[str, msgspec.Raw] | None = None
+
+
+_FRAME = msgspec.json.Decoder(list[_Object], strict=False)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class BoxFile:
     frames: Ints
     ids: Ints
     boxes: Floats
+    other_classes: list[str]  # of the objects that were left out
 
     @property
     def frame_count(self) -> int:
@@ -69,6 +73,13 @@ def _scores(objects: list[_Object], frames: Ints, path: Path) -> Floats | float:
     return np.array(scores, np.float64)
 
 
+def _objects(frame: str, raw: msgspec.Raw, path: Path) -> list[_Object]:
+    try:
+        return _FRAME.decode(raw)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: frame {frame}: {error}") from None
+
+
 def read_boxes(path: Path, are_labels: bool) -> BoxFile:
     document = read_json(path, _File)
     # Labels may serve as detections, to try a tracker on a perfect detector.
@@ -81,15 +92,17 @@ def read_boxes(path: Path, are_labels: bool) -> BoxFile:
     unique, counts = np.unique(listed, return_counts=True)
     if len(unique) < len(listed):
         raise InputError(f"{path}: frame {unique[counts.argmax()]} is listed twice")
-    frames = np.repeat(listed, [len(each) for each in per_frame.values()]).astype(np.int64)
-    objects = list(chain.from_iterable(per_frame.values()))
+    lists = [_objects(key, raw, path) for key, raw in per_frame.items()]
+    frames = np.repeat(listed, np.array([len(each) for each in lists], np.int64))
+    objects = list(chain.from_iterable(lists))
 
     names = list(map(attrgetter("label_id"), objects))
     parts = {name: name.partition(":") for name in set(names)}
     people = {name for name in parts if parts[name][0].strip().lower() in PEDESTRIAN_CLASSES}
     if parts and not people:
         raise InputError(f"{path}: no label_id is 'pedestrian:<id>'; the first is {names[0]!r}")
-    if len(people) < len(parts):
+    others = sorted({parts[name][0] for name in parts.keys() - people})
+    if others:
         keep = np.array([name in people for name in names])
         frames, objects = frames[keep], [each for each in objects if each.label_id in people]
         names = [name for name in names if name in people]
@@ -100,10 +113,10 @@ def read_boxes(path: Path, are_labels: bool) -> BoxFile:
     boxes[:, YAW] *= -1.0  # JRDB's rot_z turns clockwise
     if not are_labels:
         boxes[:, SCORE] = _scores(objects, frames, path)
-        return BoxFile(path, unique, frames, np.full(len(objects), UNKNOWN), boxes)
+        return BoxFile(path, unique, frames, np.full(len(objects), UNKNOWN), boxes, others)
     if nameless := [name for name in people if not parts[name][2].strip()]:
         frame = frames[names.index(nameless[0])]
         raise InputError(f"{path}: frame {frame}: a label_id has no id, as in 'pedestrian:7'")
     numbers = {name: id_number(parts[name][2]) for name in people}
     ids = np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
-    return BoxFile(path, unique, frames, ids, boxes)
+    return BoxFile(path, unique, frames, ids, boxes, others)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from ped_tracker_ros.errors import InputError, unknown
-from ped_tracker_ros.trackers.registry import default_label, tracker_type
+from ped_tracker_ros.trackers.registry import BUILT_IN, default_label, tracker_type
 from tracker_eval_ros.recordings.files import read_text
 from tracker_eval_ros.runs.manifest import TrackerEntry
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE, OutsideNode
@@ -58,6 +58,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return document
 
 
+def _named(source: str) -> str:
+    """The paper spells the built-ins with capitals."""
+    return source.lower() if source.lower() in BUILT_IN else source
+
+
 def _from_file(label: str, path: Path) -> TrackerChoice:
     """A ROS parameter file for tracker_node, or just the mapping inside one."""
     values = read_yaml(path)
@@ -69,7 +74,7 @@ def _from_file(label: str, path: Path) -> TrackerChoice:
     values = nodes[0]["ros__parameters"] if nodes else values
     if not isinstance(values, dict) or not isinstance(values.get("tracker"), str):
         raise InputError(f"{path}: no line 'tracker: NAME'")
-    choice = TrackerChoice(label or path.stem, values.pop("tracker"), values)
+    choice = TrackerChoice(label or path.stem, _named(values.pop("tracker")), values)
     try:
         choice.entry()
     except InputError as error:
@@ -94,6 +99,7 @@ def parse_choices(trackers: Iterable[str], overrides: Iterable[str] = ()) -> lis
     choices = []
     for item in filter(None, map(str.strip, trackers)):
         label, source = item.split("=", 1) if "=" in item.split("@")[0] else ("", item)
+        source = _named(source)
         if source.lower().endswith((".yaml", ".yml")):
             choices.append(_from_file(label, Path(source)))
         else:
