@@ -68,6 +68,7 @@ class LiveRecording:
         self._last: LiveFrame | None = None
         self._sizes: dict[str, int] = {}
         self._stamps: deque[int] = deque(maxlen=100)
+        self._samples: deque[Sample] = deque(maxlen=30)
         self._problem, self._retry_at, self._save_at = "", 0.0, 0.0
         try:
             self._open()
@@ -106,7 +107,7 @@ class LiveRecording:
             notes[:] = [*notes, text][-MAX_NOTES:]
 
     def _pause(self, error: OSError) -> None:
-        self._problem = error.strerror or str(error)
+        self._problem = (error.strerror or str(error)).rpartition("] ")[2]  # less Arrow's preamble
         self._retry_at = time.monotonic() + RETRY_S
         with suppress(OSError):
             self._end_part()
@@ -181,6 +182,7 @@ class LiveRecording:
     def write(
         self, frames: list[LiveFrame], trackers: dict[str, TrackerEntry], samples: list[Sample]
     ) -> None:
+        self._samples.extend(samples)
         if time.monotonic() < self._retry_at:
             return
         try:
@@ -190,8 +192,10 @@ class LiveRecording:
                 self.note(f"the recording has a gap: {self._problem}")
             self._enter(run, trackers)
             self._append_stretches(run, frames)
-            if samples and frames and self._part is not None:
-                append_samples(run.telemetry_path(self._part.entry.name), samples)
+            # Samples wait for frames, which are late behind a stalled tracker, or never come.
+            if frames and self._samples and self._part is not None:
+                append_samples(run.telemetry_path(self._part.entry.name), list(self._samples))
+                self._samples.clear()
             if time.monotonic() >= self._save_at:
                 self._save(run)
             self._problem = ""

@@ -84,6 +84,16 @@ def _first_unanswered(run: Run, label: str, cause: str) -> Failure:
     return Failure(cause)
 
 
+def record_failure(run: Run, label: str, cause: str) -> None:
+    """A process ended before its time. `cause` begins with its name."""
+    entry = run.manifest.trackers[label]
+    if entry.status == "incomplete":
+        entry.failure = _first_unanswered(run, label, cause)
+        if not cause.startswith(("replay_node", "evaluator_node")):
+            entry.status = "failed"
+        run.save()
+
+
 def _run_stage(run: Run, stage: Stage, domain: PrivateDomain, progress: Progress) -> None:
     children: dict[str, Child] = {}
     environment = domain.environment()
@@ -100,12 +110,8 @@ def _run_stage(run: Run, stage: Stage, domain: PrivateDomain, progress: Progress
                 grace_s = 30.0 if executable == "evaluator_node" else 1.0
                 cleanup.callback(children[executable].stop, grace_s)
         cause = _supervise(run, stage, children, progress)
-    entry = run.manifest.trackers[stage.label]
-    if cause and entry.status == "incomplete":
-        entry.failure = _first_unanswered(run, stage.label, cause)
-        if not cause.startswith(("replay_node", "evaluator_node")):
-            entry.status = "failed"
-        run.save()
+    if cause:
+        record_failure(run, stage.label, cause)
 
 
 def run_over_ros(

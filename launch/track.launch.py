@@ -1,0 +1,10 @@
+"""Track on a robot.
+
+ros2 launch tracker_eval_ros track.launch.py detections_topic:=/detector/boxes fps:=10
+"""
+
+from tracker_eval_ros.launching.actions import live_description
+
+
+def generate_launch_description():
+    return live_description("tracker_node")

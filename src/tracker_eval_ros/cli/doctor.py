@@ -1,0 +1,61 @@
+"""Say whether this machine is fit to measure on, and how to mend what is not.
+
+pedeval doctor
+pedeval doctor --compile
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rich.table import Table
+from rich.text import Text
+
+from tracker_eval_ros.board.fitness import examine
+from tracker_eval_ros.cli.display import plain_console, progress_bar
+from tracker_eval_ros.cli.main import DONE, NOT_PASSED
+
+_STYLES = {"ok": "green", "warn": "bold yellow", "fail": "bold red"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    meaning = "first compile the kernels, so that no node has to as it starts"
+    parser.add_argument("--compile", action="store_true", help=meaning)
+
+
+def _compile() -> None:
+    """By running every built-in on a small crowd."""
+    from ped_tracker_ros.ros.detections import warm_up_codec
+    from ped_tracker_ros.ros.pose_buffer import warm_up_poses
+    from ped_tracker_ros.trackers.registry import BUILT_IN
+    from tracker_eval_ros.recordings.simulator import Crowd, simulate
+    from tracker_eval_ros.runs.choices import parse_choices
+    from tracker_eval_ros.runs.evaluation import Evaluation
+
+    with progress_bar() as progress, TemporaryDirectory() as scratch:
+        progress("compiling", 0, 0)
+        warm_up_codec()
+        warm_up_poses()
+        recording = simulate({"crowd": Crowd(people=10, frames=60)})
+        Evaluation(Path(scratch), parse_choices(BUILT_IN)).carry_out(recording, progress)
+
+
+def main(arguments: Namespace) -> int:
+    if arguments.compile:
+        _compile()
+    findings, console = list(examine()), plain_console()
+    table = Table.grid(padding=(0, 2))
+    for wraps in (False, False, True):
+        table.add_column(no_wrap=not wraps, overflow="fold")
+    for subject, verdict, fact, remedy in findings:
+        details = Text.assemble(fact, (f"\n→ {remedy}" * bool(remedy), "bold"))
+        table.add_row(Text(verdict, _STYLES[verdict]), subject, details)
+    console.print(table, soft_wrap=False)
+    verdicts = {finding.verdict for finding in findings}
+    if "fail" in verdicts:
+        console.print("\nNot fit to measure on.")
+        return NOT_PASSED
+    console.print(
+        "\nFit to measure on" + (", with the warnings above." if "warn" in verdicts else ".")
+    )
+    return DONE

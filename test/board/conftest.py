@@ -1,0 +1,1 @@
+from board.jetson import jetson  # noqa: F401

@@ -1,0 +1,146 @@
+"""The launch files' logic. Where `launch` would start processes, the tests do."""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+
+from ped_tracker_ros.errors import InputError
+from scenes import pedeval
+from tracker_eval_ros.board.samples import read_samples
+from tracker_eval_ros.launching.arguments import LIVE_ARGUMENTS, LiveNode, likely_typos
+from tracker_eval_ros.launching.interpreter import library_paths
+from tracker_eval_ros.launching.replay import ARGUMENTS, LaunchedReplay
+from tracker_eval_ros.runs.children import Child
+from tracker_eval_ros.runs.domain import is_sealed
+from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.runs.stages import NODE_MODULES
+
+ROOT = Path(__file__).parents[2]
+
+
+def given(arguments, **values):
+    return {name: str(values.get(name, each.default)) for name, each in arguments.items()}
+
+
+def tracker_node(**values):
+    return LiveNode.of("tracker_node", given(LIVE_ARGUMENTS["tracker_node"], **values))
+
+
+def test_only_given_arguments_override_the_parameter_file():
+    assert tracker_node() == LiveNode("tracker_node", None, [], {}, respawn=True)
+    node = tracker_node(
+        fps=10, set="classes='a, b' x=y=z", use_sim_time="True", params_file=__file__
+    )
+    assert node.parameters == {"fps": "10", "classes": "a, b", "x": "y=z", "use_sim_time": True}
+    assert node.files == [Path(__file__)]
+    assert [node.restarts_after(status) for status in (0, 1, 2, -9)] == [False, True, False, True]
+
+
+@pytest.mark.parametrize(
+    "values", [{"set": "fps"}, {"set": "a='b"}, {"respawn": "yes"}, {"params_file": "absent.yaml"}]
+)
+def test_bad_arguments_are_named(values):
+    with pytest.raises(InputError, match=next(iter(values))):
+        tracker_node(**values)
+
+
+def test_a_typo_is_told_from_another_launch_files_argument():
+    (warning,) = likely_typos(["data", "tracker", "map_file"], ARGUMENTS)
+    assert warning.endswith("did you mean trackers:=?")
+
+
+def test_the_systems_python_needs_none_of_our_dependencies(tmp_path):
+    modules = "tracker_eval_ros.launching.arguments, tracker_eval_ros.launching.interpreter"
+    subprocess.run([sys.executable, "-S", "-c", f"import {modules}"], cwd=ROOT / "src", check=True)
+    (tmp_path / "pedeval").write_text(f"#!{sys.executable}\n")
+    assert str(Path(yaml.__file__).parents[1]) in library_paths(tmp_path / "pedeval")
+
+
+@pytest.mark.ros
+def test_the_arguments_are_the_nodes_parameters_and_are_documented():
+    from ped_tracker_ros.ros.intake import InputSettings
+    from ped_tracker_ros.ros.tracker_node import Identity
+    from ped_tracker_ros.trackers.base import TrackerParameters
+    from tracker_eval_ros.live.recording import DiskLimits
+    from tracker_eval_ros.live.status import Limits
+    from tracker_eval_ros.ros.evaluator_node import EvaluatorSettings
+
+    kinds = {
+        "tracker_node": (InputSettings, Identity, TrackerParameters),
+        "evaluator_node": (InputSettings, EvaluatorSettings, Limits, DiskLimits),
+    }
+    page = (ROOT / "docs/launch.md").read_text()
+    for executable, arguments in LIVE_ARGUMENTS.items():
+        declared = {n: d for kind in kinds[executable] for n, d in kind.declarations().items()}
+        passed = {name: each.default or "a=true" for name, each in arguments.items()}
+        passed |= {"set": "", "params_file": "", "use_sim_time": ""}
+        for name in LiveNode.of(executable, passed).parameters:
+            default, stated = declared[name].default, arguments[name].description.split("unset: ")
+            if default and len(stated) > 1:
+                assert stated[1] == str(default).removesuffix(".0")
+        assert all(f"`{name}`" in page for name in arguments)
+    page = (ROOT / "docs/live-monitoring.md").read_text()
+    for name, each in (Limits.declarations() | DiskLimits.declarations()).items():
+        assert f"| `{name}` | {each.default:g} |" in page
+
+
+def drive(replay, logs):
+    """As launch does: start each stage's processes, and report each end."""
+    while processes := replay.next_stage():
+        children = {}
+        try:
+            for name, words, environment in processes:
+                assert is_sealed(environment)
+                command = [sys.executable, "-m", NODE_MODULES[name]] if name in NODE_MODULES else []
+                children[name] = Child([*command, *words], environment, logs / f"{name}.log")
+            while replay.running:
+                time.sleep(0.02)
+                for name in list(replay.running):
+                    if (status := children[name].process.poll()) is not None:
+                        for other in replay.ended(name, status):
+                            children[other].stop(30)
+        finally:
+            for child in children.values():
+                child.stop(0)
+    return replay.finish()
+
+
+@pytest.mark.ros
+def test_a_launched_replay_of_bags_scores_as_the_folder_does(tmp_path, data, jetson):
+    assert pedeval("convert", data, tmp_path / "bags") == 0
+    assert pedeval("run", data, "--trackers", "cbmot", "--no-report", "--out", tmp_path / "a") == 0
+    values = {"data": tmp_path / "bags", "out": tmp_path / "b", "trackers": "dies=node,cbmot"}
+    values["set"] = "dies.output_topic=tracks dies.command='sh -c \"exit 3\"'"
+    assert drive(LaunchedReplay(given(ARGUMENTS, **values)), tmp_path) == 1
+    folder, launched = Run.open(tmp_path / "a"), Run.open(tmp_path / "b")
+    expected, scores = (run.metrics("cbmot")["combined"] for run in (folder, launched))
+    for group, name in (("hota", "HOTA"), ("clear", "MOTA"), ("identity", "IDF1")):
+        assert scores[group][name] == pytest.approx(expected[group][name])
+    assert launched.manifest.trackers["dies"].failure.cause == "the node exited with status 3"
+    samples, times = (
+        read_samples(launched.path / "telemetry"),
+        launched.timed_steps("cbmot", "yard"),
+    )
+    assert samples[0].time_ns < times[1][0] < times[1][-1] < samples[-1].time_ns
+    assert (launched.path / "report.html").exists()
+
+
+def test_bad_input_leaves_no_folder(tmp_path, data):
+    with pytest.raises(InputError, match="did you mean 'cbmot'"):
+        LaunchedReplay(given(ARGUMENTS, data=data, out=tmp_path / "run", trackers="cbmt"))
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("distro", ["humble", "jazzy"])
+def test_the_pins_cover_the_dependencies(distro):
+    from packaging.requirements import Requirement
+
+    listed = (ROOT / "setup.py").read_text().split("install_requires=[")[1].split("]")[0]
+    pins = dict(re.findall(r"(.+)==(.+)", (ROOT / f"requirements/{distro}.txt").read_text()))
+    for requirement in map(Requirement, re.findall(r'"(.+)"', listed)):
+        assert pins[requirement.name] in requirement.specifier
