@@ -1,8 +1,16 @@
-"""Three interacting motion models, measured by a detector whose error drifts."""
+"""Three interacting motion models, measured by a detector whose error drifts.
+
+A detection is position + drifting error + white noise. Without the drifting error, a filter takes
+the slow wander of a detector's box for velocity, and carries it through the next gap.
+"""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Record
+from ped_tracker_ros.core.filters import predict_covariance
 from ped_tracker_ros.core.jit import subkernel
 from ped_tracker_ros.trackers.holdtrack.state import (
     EE,
@@ -24,16 +32,41 @@ from ped_tracker_ros.trackers.holdtrack.state import (
     WALKING,
 )
 
-import numpy as np
+TAIL = 4.0  # degrees of freedom of Student's t; `_density` has its power written out
+MIN_WEIGHT = 1e-9
+BORN_TURNING = 0.3  # of those who are not standing
 
-TAIL = 4.0  # degrees of freedom of Student's t
+
+class Transition(NamedTuple):
+    """What one interval does to every track."""
+
+    dt: float
+    switches: Floats  # the chance of going from a mode (row) to another
+    error_kept: float
+    error_variance: float
+    odometry_variance: float
 
 
 @subkernel
-def summarise(track: Record) -> None:
-    """The mean and the variance per axis of the mixture."""
-    x = y = vx = vy = variance = 0.0
+def transition(dt: float, drift: float, sensor_speed: float, settings: Record) -> Transition:
+    """People start, stop and change course by way of the turning mode."""
+    start, turn = -math.expm1(-dt / settings.standing_s), -math.expm1(-dt / settings.walking_s)
+    settle = -math.expm1(-dt / settings.turning_s)
+    switches = np.zeros((MODES, MODES))
+    switches[STANDING, STANDING], switches[STANDING, TURNING] = 1.0 - start, start
+    switches[WALKING, WALKING], switches[WALKING, TURNING] = 1.0 - turn, turn
+    switches[TURNING, TURNING] = 1.0 - settle
+    switches[TURNING, STANDING] = settle * settings.stop_share
+    switches[TURNING, WALKING] = settle * (1.0 - settings.stop_share)
+    kept = math.exp(-dt / settings.drift_s)
+    odometry = (settings.odometry_noise * sensor_speed) ** 2 * dt
+    return Transition(dt, switches, kept, (1.0 - kept * kept) * drift, odometry)
+
+
+@subkernel
+def _summarise(track: Record) -> None:
     modes, weights = track.modes, track.weights
+    x = y = vx = vy = variance = 0.0
     for m in range(MODES):
         x, y = x + weights[m] * modes[m, PX], y + weights[m] * modes[m, PY]
         vx, vy = vx + weights[m] * modes[m, VX], vy + weights[m] * modes[m, VY]
@@ -54,78 +87,67 @@ def start_motion(
         modes[m, PX], modes[m, PY] = x, y
         modes[m, PP], modes[m, PE], modes[m, EE] = noise + drift, -drift, drift
         modes[m, VV] = 0.0 if m == STANDING else settings.born_speed**2
-        track.weights[m] = (1.0 - settings.born_standing) * (0.7 if m == WALKING else 0.3)
     track.weights[STANDING] = settings.born_standing
-    summarise(track)
+    track.weights[WALKING] = (1.0 - settings.born_standing) * (1.0 - BORN_TURNING)
+    track.weights[TURNING] = (1.0 - settings.born_standing) * BORN_TURNING
+    _summarise(track)
 
 
 @subkernel
-def switching(dt: float, settings: Record) -> Floats:
-    """The chance of going from one mode (row) to another within `dt`."""
-    chances = np.zeros((MODES, MODES))
-    start, turn = -math.expm1(-dt / settings.stand_s), -math.expm1(-dt / settings.walk_s)
-    settle = -math.expm1(-dt / settings.turn_s)
-    chances[STANDING, STANDING], chances[STANDING, TURNING] = 1.0 - start, start
-    chances[WALKING, WALKING], chances[WALKING, TURNING] = 1.0 - turn, turn
-    chances[TURNING, TURNING] = 1.0 - settle
-    chances[TURNING, STANDING] = settle * settings.stop_share
-    chances[TURNING, WALKING] = settle * (1.0 - settings.stop_share)
-    return chances
-
-
-@subkernel
-def mix(track: Record, chances: Floats, before: Floats) -> None:
-    modes = track.modes
+def _mix(track: Record, switches: Floats, before: Floats) -> None:
+    """Each mode starts from a blend of the modes that may have led to it."""
+    modes, weights = track.modes, track.weights
+    old = (weights[STANDING], weights[WALKING], weights[TURNING])
     for m in range(MODES):
-        before[m, MODE_SIZE] = track.weights[m]
         for entry in range(MODE_SIZE):
             before[m, entry] = modes[m, entry]
     for m in range(MODES):
-        a = chances[0, m] * before[0, MODE_SIZE]
-        b = chances[1, m] * before[1, MODE_SIZE]
-        c = chances[2, m] * before[2, MODE_SIZE]
-        track.weights[m] = total = a + b + c
+        a, b, c = switches[0, m] * old[0], switches[1, m] * old[1], switches[2, m] * old[2]
+        weights[m] = total = a + b + c
         a, b, c = a / total, b / total, c / total
         for entry in range(MODE_SIZE):
             modes[m, entry] = a * before[0, entry] + b * before[1, entry] + c * before[2, entry]
-        for source, share in enumerate((a, b, c)):
+        for source, half in enumerate((a / 2.0, b / 2.0, c / 2.0)):
             for axis in range(2):
                 p = before[source, PX + axis] - modes[m, PX + axis]
                 v = before[source, VX + axis] - modes[m, VX + axis]
                 e = before[source, EX + axis] - modes[m, EX + axis]
-                half = share / 2.0
-                modes[m, PP] += half * p * p
-                modes[m, PV] += half * p * v
-                modes[m, VV] += half * v * v
-                modes[m, PE] += half * p * e
-                modes[m, VE] += half * v * e
-                modes[m, EE] += half * e * e
+                _add_outer_product(track, m, p, v, e, half)
 
 
 @subkernel
-def advance(
-    track: Record, dt: float, fade: float, slow: float, drift: float, ego: float, settings: Record
-) -> None:
+def _add_outer_product(track: Record, m: int, p: float, v: float, e: float, scale: float) -> None:
     modes = track.modes
-    for m in range(MODES):
-        kept, q, walk = 1.0, settings.q_walk**2 * dt, ego
-        if m == STANDING:
-            kept, q, walk = 0.0, 0.0, ego + settings.q_stand**2 * dt
-        elif m == TURNING:
-            kept, q = slow, settings.q_turn**2 * dt
-        step = dt * kept
+    modes[m, PP] += scale * p * p
+    modes[m, PV] += scale * p * v
+    modes[m, VV] += scale * v * v
+    modes[m, PE] += scale * p * e
+    modes[m, VE] += scale * v * e
+    modes[m, EE] += scale * e * e
+
+
+@subkernel
+def predict(track: Record, step: Transition, scratch: Floats, settings: Record) -> None:
+    """`scratch` has the shape of `track.modes`."""
+    _mix(track, step.switches, scratch)
+    modes, dt, kept = track.modes, step.dt, step.error_kept
+    for entry in (VX, VY, PV, VV, VE):
+        modes[STANDING, entry] = 0.0
+    modes[STANDING, PP] += settings.standing_noise**2 * dt
+    for m, acceleration in enumerate((0.0, settings.walking_noise, settings.turning_noise)):
         for axis in range(2):
-            modes[m, PX + axis] += step * modes[m, VX + axis]
-            modes[m, VX + axis] *= kept
-            modes[m, EX + axis] *= fade
-        pv, vv, ve = modes[m, PV], modes[m, VV], modes[m, VE]
-        modes[m, PP] += step * (2.0 * pv + step * vv) + q * dt * dt / 3.0 + walk
-        modes[m, PV] = kept * (pv + step * vv) + q * dt / 2.0
-        modes[m, VV] = kept * kept * vv + q
-        modes[m, PE] = fade * (modes[m, PE] + step * ve)
-        modes[m, VE] = fade * kept * ve
-        modes[m, EE] = fade * fade * modes[m, EE] + (1.0 - fade * fade) * drift
-    summarise(track)
+            modes[m, PX + axis] += dt * modes[m, VX + axis]
+            modes[m, EX + axis] *= kept
+        # White acceleration in continuous time, so that the frame rate does not matter.
+        q = acceleration * acceleration * dt
+        noise = (q * dt * dt / 3.0 + step.odometry_variance, q * dt / 2.0, q)
+        modes[m, PP], modes[m, PV], modes[m, VV] = predict_covariance(
+            (modes[m, PP], modes[m, PV], modes[m, VV]), dt, noise
+        )
+        modes[m, PE] = kept * (modes[m, PE] + dt * modes[m, VE])
+        modes[m, VE] *= kept
+        modes[m, EE] = kept * kept * modes[m, EE] + step.error_variance
+    _summarise(track)
 
 
 @subkernel
@@ -145,6 +167,7 @@ def _density(dx: float, dy: float, variance: float) -> float:
 
 @subkernel
 def likelihood(track: Record, x: float, y: float, noise: float) -> float:
+    """The density, per m², of this track's detection at (x, y)."""
     total = 0.0
     for m in range(MODES):
         dx, dy, variance = _innovation(track, m, x, y, noise)
@@ -154,33 +177,44 @@ def likelihood(track: Record, x: float, y: float, noise: float) -> float:
 
 @subkernel
 def correct(track: Record, x: float, y: float, noise: float) -> None:
-    modes, total = track.modes, likelihood(track, x, y, noise)
+    modes, weights, total = track.modes, track.weights, 0.0
     for m in range(MODES):
         dx, dy, variance = _innovation(track, m, x, y, noise)
-        track.weights[m] = max(track.weights[m] * _density(dx, dy, variance) / total, 1e-9)
-        variance += noise * max(0.0, (TAIL + (dx * dx + dy * dy) / variance) / (TAIL + 2.0) - 1.0)
+        weights[m] *= _density(dx, dy, variance)
+        total += weights[m]
+        # An outlier counts as a noisier detection.
+        variance += noise * max(0.0, (dx * dx + dy * dy) / variance - 2.0) / (TAIL + 2.0)
         p, v = modes[m, PP] + modes[m, PE], modes[m, PV] + modes[m, VE]
         e = modes[m, PE] + modes[m, EE]
-        for axis, miss in enumerate((dx / variance, dy / variance)):
-            modes[m, PX + axis] += p * miss
-            modes[m, VX + axis] += v * miss
-            modes[m, EX + axis] += e * miss
-        modes[m, PP] -= p * p / variance
-        modes[m, PV] -= p * v / variance
-        modes[m, VV] -= v * v / variance
-        modes[m, PE] -= p * e / variance
-        modes[m, VE] -= v * e / variance
-        modes[m, EE] -= e * e / variance
-    total = track.weights[0] + track.weights[1] + track.weights[2]
+        for axis, surprise in enumerate((dx / variance, dy / variance)):
+            modes[m, PX + axis] += p * surprise
+            modes[m, VX + axis] += v * surprise
+            modes[m, EX + axis] += e * surprise
+        _add_outer_product(track, m, p, v, e, -1.0 / variance)
+    # The weights must sum to 1 exactly enough to average UTM coordinates.
     for m in range(MODES):
-        track.weights[m] /= total
-    summarise(track)
+        weights[m] = MIN_WEIGHT + (1.0 - MODES * MIN_WEIGHT) * weights[m] / total
+    _summarise(track)
 
 
 @subkernel
 def chance_within(track: Record, radius: float) -> float:
-    total = 0.0
+    """Roughly, the chance that the person is within `radius` of the track's position."""
+    modes, total = track.modes, 0.0
     for m in range(MODES):
-        off = (track.modes[m, PX] - track.x) ** 2 + (track.modes[m, PY] - track.y) ** 2
-        total -= track.weights[m] * math.expm1(-radius * radius / (2.0 * track.modes[m, PP] + off))
+        offset = (modes[m, PX] - track.x) ** 2 + (modes[m, PY] - track.y) ** 2
+        total -= track.weights[m] * math.expm1(-radius * radius / (2.0 * modes[m, PP] + offset))
     return total
+
+
+@subkernel
+def position_covariance(track: Record) -> tuple[float, float, float]:
+    """xx, xy and yy. Doubt between walking on and stopping stretches it along the path."""
+    modes = track.modes
+    xx = xy = yy = 0.0
+    for m in range(MODES):
+        x, y, weight = modes[m, PX] - track.x, modes[m, PY] - track.y, track.weights[m]
+        xx += weight * (modes[m, PP] + x * x)
+        xy += weight * x * y
+        yy += weight * (modes[m, PP] + y * y)
+    return xx, xy, yy

@@ -1,0 +1,129 @@
+"""What the sensor can see: the shadows that people cast, and the detector's field of view."""
+
+import math
+
+import numpy as np
+
+from ped_tracker_ros.core.arrays import Bools, Floats, Record, Records
+from ped_tracker_ros.core.boxes import X, Y
+from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.trackers.holdtrack.existence import existence
+from ped_tracker_ros.trackers.holdtrack.state import (
+    HIDDEN,
+    IN_VIEW,
+    NO_SENSOR,
+    PARTLY_HIDDEN,
+    SECTORS,
+)
+
+BEARINGS = 1024  # a power of two
+BEARINGS_PER_RADIAN = BEARINGS / (2.0 * math.pi)
+RAYS = 9
+MIN_RANGE_M = 0.3
+OCCLUDER_EXISTENCE, OCCLUDER_VARIANCE = 0.5, 0.1
+PARTLY_HIDDEN_FROM, HIDDEN_FROM = 0.25, 0.75
+WAYPOINT_SPACING_M = 0.2
+MAX_SENSOR_SPEED_M_S = 30.0
+# A few people leave wide sectors empty by chance, so the field of view is measured in births.
+BIRTHS_TO_JUDGE_VIEW, BIRTHS_TO_FORGET_VIEW = 15, 200
+
+
+@subkernel
+def move_sensor(scene: Record, x: float, y: float, dt: float) -> None:
+    """Trackers are not told where the sensor points, so the direction of travel stands in."""
+    if math.isnan(x - scene.x):
+        scene.speed, scene.way_x, scene.way_y = 0.0, x, y
+    elif dt > 0.0:
+        scene.speed = min(math.hypot(x - scene.x, y - scene.y) / dt, MAX_SENSOR_SPEED_M_S)
+    scene.x, scene.y = x, y
+    if math.hypot(x - scene.way_x, y - scene.way_y) > WAYPOINT_SPACING_M:
+        scene.heading = math.atan2(y - scene.way_y, x - scene.way_x)
+        scene.way_x, scene.way_y = x, y
+
+
+@subkernel
+def _polar(scene: Record, x: float, y: float) -> tuple[float, float]:
+    """Range, and a positive bearing from the sensor's heading, in bins."""
+    x, y = x - scene.x, y - scene.y
+    bearing = (math.atan2(y, x) - scene.heading) * BEARINGS_PER_RADIAN + 2 * BEARINGS
+    return max(math.sqrt(x * x + y * y), MIN_RANGE_M), bearing
+
+
+@subkernel
+def _sector(bearing: float) -> int:
+    return (int(bearing) & (BEARINGS - 1)) * SECTORS // BEARINGS
+
+
+@subkernel
+def _half_width(radius: float, distance: float) -> float:
+    return BEARINGS_PER_RADIAN * min(radius / distance, 1.0)
+
+
+@subkernel
+def _hidden_share(depths: Floats, distance: float, bearing: float, radius: float) -> float:
+    spacing, blocked = 2.0 * _half_width(radius, distance) / RAYS, 0
+    for ray in range(-(RAYS // 2), RAYS // 2 + 1):
+        blocked += depths[int(bearing + ray * spacing) & (BEARINGS - 1)] < distance
+    return blocked / RAYS
+
+
+@subkernel
+def _blind_sectors(scene: Record, detections: Floats, settings: Record) -> Bools:
+    """Those that are part of a wide arc in which nothing has been detected for long."""
+    for row in range(len(detections)):
+        _, bearing = _polar(scene, detections[row, X], detections[row, Y])
+        scene.in_view_until[_sector(bearing)] = scene.born + BIRTHS_TO_FORGET_VIEW
+    blind = np.zeros(SECTORS, np.bool_)
+    if scene.born >= BIRTHS_TO_JUDGE_VIEW:
+        least, run = math.ceil(settings.blind_sector_deg * SECTORS / 360.0), 0
+        for sector in range(2 * SECTORS):
+            run = run + 1 if scene.in_view_until[sector % SECTORS] < scene.born else 0
+            if run >= least:
+                for back in range(least if run == least else 1):
+                    blind[(sector - back) % SECTORS] = True
+    return blind
+
+
+@subkernel
+def look(tracks: Records, detections: Floats, scene: Record, settings: Record) -> Floats:
+    """Set each track's sight. Returns the range of the nearest person along each bearing.
+
+    Drawing everyone into that buffer takes linear time, where testing pairs would not.
+    """
+    depths = np.empty(BEARINGS)
+    depths[:] = np.inf
+    if math.isnan(scene.x):
+        for row in range(len(tracks)):
+            tracks[row].sight, tracks[row].out_of_view = NO_SENSOR, False
+        return depths
+    polar = np.empty((len(tracks), 2))
+    for row in range(len(tracks)):
+        track = tracks[row]
+        polar[row, 0], polar[row, 1] = distance, bearing = _polar(scene, track.x, track.y)
+        if track.variance < OCCLUDER_VARIANCE and existence(track) > OCCLUDER_EXISTENCE:
+            half = _half_width(settings.body_radius_m, distance)
+            for ray in range(int(bearing - half), int(bearing + half) + 1):
+                depths[ray & (BEARINGS - 1)] = min(depths[ray & (BEARINGS - 1)], distance)
+    blind = _blind_sectors(scene, detections, settings)
+    for row in range(len(tracks)):
+        track, distance, bearing = tracks[row], polar[row, 0], polar[row, 1]
+        radius = math.sqrt(settings.body_radius_m**2 + track.variance)
+        hidden = _hidden_share(depths, distance, bearing, radius)
+        track.sight = (
+            HIDDEN
+            if hidden > HIDDEN_FROM
+            else PARTLY_HIDDEN
+            if hidden > PARTLY_HIDDEN_FROM
+            else IN_VIEW
+        )
+        track.out_of_view = blind[_sector(bearing)]
+    return depths
+
+
+@subkernel
+def shade_at(depths: Floats, scene: Record, x: float, y: float, settings: Record) -> float:
+    """The share of a person at (x, y) that others hide; 0 without a sensor position."""
+    if math.isnan(scene.x):
+        return 0.0
+    distance, bearing = _polar(scene, x, y)
+    return _hidden_share(depths, distance, bearing, settings.body_radius_m)
