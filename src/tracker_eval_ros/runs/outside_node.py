@@ -25,7 +25,7 @@ class OutsideNode(Parameters):
     settle_s: float = parameter(
         1.0, "s", "pause between finding it and the first frame", maximum=600
     )
-    pose_lead_s: float = parameter(0.005, "s", "how long a pose is out before its frame", maximum=1)
+    pose_lead_s: float = parameter(0.01, "s", "how long a pose is out before its frame", maximum=1)
     fps: float = parameter(15.0, "Hz", "the recording's frame rate")
 
     def __post_init__(self) -> None:
