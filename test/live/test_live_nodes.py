@@ -128,7 +128,10 @@ def test_a_stall_and_a_restart_of_each_node(bench, tmp_path, jetson):
     ours, theirs = (run.metrics(label)["runtime"] for label in ("pedreftrack", "theirs"))
     assert ours["dropped_frames"] > 0
     assert (ours["budget"]["top_load"], theirs["step_ms"]) == (PEOPLE, None)
-    assert 0 < ours["step_ms"]["p50"] < ours["latency_ms"]["p50"]
+    steps = run.steps("pedreftrack", "part-000001")
+    timed = steps[~steps["dropped"] & (steps["wall_ns"] > 0)]
+    assert len(timed) > 30
+    assert (timed["wall_ns"] < timed["latency_ns"]).all()
     assert "Energy per frame" in (out / "report.html").read_text()
     again = ["run", str(out), "--trackers", "cbmot", "--no-report", "--out", str(tmp_path / "b")]
     assert main(again) == 0

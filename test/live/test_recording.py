@@ -96,7 +96,8 @@ def test_a_restart_after_a_crash_adds_to_the_run(tmp_path):
     cut.write_bytes(cut.read_bytes()[:-20])
     again = start(tmp_path)
     again.write(frames([20, 21]), {"t": TrackerEntry("ab3dmot")}, [])
-    with again.close() as run:
+    with again.close(["t", "mute"]) as run:
+        assert [each.status for each in run.manifest.trackers.values()] == ["complete", "failed"]
         assert [entry.frames for entry in run.manifest.sequences] == [6, 2]
         assert "t or its parameters changed" in run.manifest.notes[0]
     assert numbers(tmp_path) == [[0, 1, 2, 3, 4, 5], [20, 21]]

@@ -42,6 +42,7 @@ class Inbox:
         self._node, self._kind, self._depth, self._latched = node, kind, depth, latched
         self._group = _NotForTheExecutor()  # the executor would take the messages
         self._name, self.reliable = topic, True
+        self.from_sending = False  # time messages by when they were sent; for one host only
         self.subscription = self._subscribe()
         self.topic: str = self.subscription.topic_name
 
@@ -72,7 +73,7 @@ class Inbox:
             if taken is None:
                 return
             # Its age in the queue, which Cyclone DDS on Humble does not give.
-            received = taken[1]["received_timestamp"]
+            received = taken[1]["source_timestamp" if self.from_sending else "received_timestamp"]
             queued = max(0, time.time_ns() - received) if received else 0
             yield Arrival(taken[0], time.monotonic_ns() - queued)
 

@@ -4,7 +4,6 @@ import os
 import select
 import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -60,19 +59,18 @@ def sampling(path: Path, avoid_core: int = -1) -> Iterator[None]:
 def _sample_until_stopped(path: Path, avoid_core: int) -> None:
     os.nice(19)
     os.sched_setaffinity(0, os.sched_getaffinity(0) - {avoid_core} or {avoid_core})
-    stopped = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     with closing(Sampler(INTERVAL_S)) as sampler:
 
         def record() -> None:
             if (sample := sampler.read()) is not None:
                 append_samples(path, [sample])
 
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         record()
         print("sampling", flush=True)
-        while not stopped.is_set():
-            stopped.wait(INTERVAL_S)
+        while signal.sigtimedwait([signal.SIGTERM], INTERVAL_S) is None:
             record()
+        record()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import errno
 import shutil
 import time
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,7 +22,7 @@ from tracker_eval_ros.recordings.model import Recording, nominal_rate
 from tracker_eval_ros.runs.columns import read_columns
 from tracker_eval_ros.runs.folder import Run, is_run_folder
 from tracker_eval_ros.runs.machine import describe_machine
-from tracker_eval_ros.runs.manifest import SequenceEntry, TrackerEntry
+from tracker_eval_ros.runs.manifest import Failure, SequenceEntry, TrackerEntry
 
 PARTS, MAX_PARTS = 16, 1000
 RETRY_S, SAVE_S = 10.0, 10.0
@@ -86,7 +87,7 @@ class LiveRecording:
             entry.frames = len(frames.get("stamp_ns", ()))
         self._sizes = {name: part_bytes(run, name) for name in run.sequence_names}
         for label, tracker in info.trackers.items():
-            tracker.status = "incomplete"
+            tracker.status, tracker.failure = "incomplete", None
             run.metrics_path(label).unlink(missing_ok=True)
         if info.machine != (machine := describe_machine()):
             self.note(f"the machine or its settings changed before {self._next_name(run)}")
@@ -208,14 +209,20 @@ class LiveRecording:
         level, message = (ERROR, f"stopped: {self._problem}") if self._problem else (OK, message)
         return Status("recording", "disk", level, message, (("size_mb", size_mb),))
 
-    def close(self) -> Run | None:
+    def close(self, watched: Iterable[str] = ()) -> Run | None:
         """The run, still locked, for scoring. Raises OSError if the disk is full."""
         self._end_part()
-        if self.run is not None:
-            for entry in self.run.manifest.trackers.values():
+        if (run := self.run) is None:
+            return None
+        for label in watched:
+            run.manifest.trackers.setdefault(label, TrackerEntry(label))
+        for label, entry in run.manifest.trackers.items():
+            if any(run.table_path("steps", label, name).exists() for name in run.sequence_names):
                 entry.status = "complete"
-            self._save(self.run)
-        return self.run
+            else:
+                entry.status, entry.failure = "failed", Failure("it answered no recorded frame")
+        self._save(run)
+        return run
 
 
 def _follows(frame: LiveFrame, before: LiveFrame | None) -> bool:

@@ -1,4 +1,4 @@
-"""Why a topic is silent, as far as the ROS graph tells."""
+"""What the ROS graph tells of a topic: why it is silent, and where it comes from."""
 
 from itertools import product
 from typing import Any
@@ -23,13 +23,21 @@ def why_silent(node: Any, topic: str) -> str:
     return f"{topic} has a publisher, but is silent"
 
 
+def comes_from_this_host(node: Any, topic: str) -> bool:
+    """For Fast DDS, whose ids begin with four bytes for the host. `node` must read `topic`."""
+    own = (each for each in node.get_subscriptions_info_by_topic(topic) if _is_of(node, each))
+    endpoints = [*own, *node.get_publishers_info_by_topic(topic)]
+    return len({bytes(each.endpoint_gid[:4]) for each in endpoints}) == 1 < len(endpoints)
+
+
+def _is_of(node: Any, endpoint: Any) -> bool:
+    return (endpoint.node_name, endpoint.node_namespace) == (node.get_name(), node.get_namespace())
+
+
 def qos_mismatch(node: Any, topic: str) -> str:
     """The first other node that cannot hear a publisher of `topic`, and why; else empty."""
-    own = (node.get_name(), node.get_namespace())
     readers = [
-        each
-        for each in node.get_subscriptions_info_by_topic(topic)
-        if (each.node_name, each.node_namespace) != own
+        each for each in node.get_subscriptions_info_by_topic(topic) if not _is_of(node, each)
     ]
     writers = node.get_publishers_info_by_topic(topic) if readers else []
     for writer, reader in product(writers, readers):

@@ -19,12 +19,12 @@ from tracker_eval_ros.board.samples import Sample
 from tracker_eval_ros.live.input_health import INPUT, InputHealth
 from tracker_eval_ros.live.parts import LiveFrame
 from tracker_eval_ros.live.recording import Destination, DiskLimits, LiveRecording
-from tracker_eval_ros.live.status import LEVEL_NAMES, OK, SECOND_NS, WARN, Limits, Status
+from tracker_eval_ros.live.status import ERROR, OK, SECOND_NS, WARN, Limits, Status
 from tracker_eval_ros.live.tracker_health import GIVE_UP_NS
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.model import Recording
 from tracker_eval_ros.ros.diagnostics import DiagnosticsOutlet
-from tracker_eval_ros.ros.graph import qos_mismatch, why_silent
+from tracker_eval_ros.ros.graph import comes_from_this_host, qos_mismatch, why_silent
 from tracker_eval_ros.ros.live_frames import LiveFrames
 from tracker_eval_ros.ros.live_watch import LiveWatch
 from tracker_eval_ros.ros.tracker_feed import TrackerFeed
@@ -121,10 +121,14 @@ class LiveMonitor:
         self._frames.place(until_ns)
 
     def _review(self) -> None:
+        node = self._shell.node
         self._frames.poses.match_publishers()
         for inbox in self._inboxes:
             inbox.match_publishers()
-        mismatches = (qos_mismatch(self._shell.node, inbox.topic) for inbox in self._inboxes)
+        # A quick tracker may have answered before the same detections arrive here.
+        source = self._frames.inbox
+        source.from_sending = self._waiter is None and comes_from_this_host(node, source.topic)
+        mismatches = (qos_mismatch(node, inbox.topic) for inbox in self._inboxes)
         self._mismatch = next(filter(None, mismatches), "")
 
     def _write(self, now_ns: int, give_up_ns: int) -> None:
@@ -168,8 +172,10 @@ class LiveMonitor:
     def _log_changes(self, statuses: list[Status]) -> None:
         for subject, check, level, message, _ in statuses:
             before, self._logged[subject, check] = self._logged.get((subject, check), OK), level
-            if level != before and max(level, before) > WARN:
-                self._shell.log.info(f"{LEVEL_NAMES[level]} {subject} {check}: {message}")
+            if before < level == ERROR:
+                self._shell.log.error(f"{subject} {check}: {message}")
+            elif level < before == ERROR:
+                self._shell.log.info(f"{subject} {check} has recovered: {message}")
 
     def watch(self, show: Callable[[list[Status]], None] | None = None) -> None:
         """Until the node is stopped. `show` is given all that goes to /diagnostics."""
@@ -179,9 +185,9 @@ class LiveMonitor:
             while self._shell.running:
                 self._wait_for_tick()
                 now_ns = time.monotonic_ns() - OVERTAKING_NS
-                self._take(now_ns)
                 if reviews.due() or self._input.is_silent(now_ns):
                     self._review()
+                self._take(now_ns)
                 if self._outlet.offer(statuses := self._statuses(now_ns)):
                     (show or self._log_changes)(statuses)
                 if samples.due():
@@ -196,7 +202,7 @@ class LiveMonitor:
         self._take(now_ns := time.monotonic_ns())
         # A frame whose answer is still on the way is left out: it was not dropped.
         self._write(now_ns, round(self._setup.limits.stall_s * SECOND_NS))
-        if self._recording is None or (run := self._recording.close()) is None:
+        if self._recording is None or (run := self._recording.close(self._setup.watched)) is None:
             return None
         with run:
             if not run.manifest.sequences:

@@ -14,6 +14,7 @@ from tracker_eval_ros.ros.diagnostics import DiagnosticsListener
 from tracker_eval_ros.ros.live_monitor import TICK_S, LiveMonitor, MonitorSetup
 from tracker_eval_ros.runs.folder import Run
 
+NODE_NAME = "pedeval_monitor"
 LISTEN_S = 3.0  # a monitor speaks every second
 
 
@@ -42,13 +43,14 @@ class TerminalMonitor:
             shell.running &= time.monotonic() < self._end_at
 
     def _follow(self, shell: Shell) -> bool:
-        """Show the monitors that are running. False if none is."""
+        """Show the evaluator nodes that are running. False if none is."""
         listener, start = DiagnosticsListener(shell.node), time.monotonic()
         heard: dict[str, tuple[float, list[Status]]] = {}
         while shell.running and (heard or time.monotonic() - start < LISTEN_S):
             time.sleep(TICK_S)
             now, statuses = time.monotonic(), []
-            heard |= {origin: (now, said) for origin, said in listener.take().items()}
+            spoken = listener.take()
+            heard |= {name: (now, spoken[name]) for name in spoken if NODE_NAME not in name}
             alive = {origin: each for origin, each in heard.items() if now - each[0] < LISTEN_S}
             heard = alive or heard
             for origin, (at, said) in sorted(heard.items()):
@@ -77,4 +79,4 @@ class TerminalMonitor:
         return 0
 
     def main(self) -> int:
-        return run_node(f"pedeval_monitor_{os.getpid()}", self._body)
+        return run_node(f"{NODE_NAME}_{os.getpid()}", self._body)
