@@ -53,6 +53,7 @@ SECTIONS: list[Callable[[Report], Section | None]] = [
     label_free.build,
     tuning.build,
     stress.build,
+    stress.build_examples,
     tests.build,
     explorer.build,
     delivery.build,

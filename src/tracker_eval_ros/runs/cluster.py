@@ -42,7 +42,7 @@ class Cluster:
         self._inputs: WeakKeyDictionary[Shared[Any], Any] = WeakKeyDictionary()
         dask: Any = distributed
         try:
-            self._client = dask.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+            self._client = dask.Client(address, timeout=CONNECT_TIMEOUT_S)
         except (OSError, ValueError) as error:
             raise InputError(f"{self._place}: no Dask scheduler answers: {error}") from None
         self._wait = partial(dask.wait, return_when="FIRST_COMPLETED")

@@ -116,7 +116,7 @@ class _Study:
             total = self.passes * len(info.sequences)
             progress(f"{choice.label}: withholding detections", done, total)
             recording = Recording(info.data, [case.sequence], info.fps, info.fps, info.min_score)
-            with side_run(self.run, recording, choice, ros) as side:
+            with side_run(recording, choice, self.run.settings, ros) as side:
                 if isinstance(side, Failure):
                     self.failures[choice.label] = side
                     return

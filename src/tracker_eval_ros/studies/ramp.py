@@ -86,14 +86,15 @@ class Ramp:
         recording = simulate({"crowd": crowd}, self.seed)
         if not self.run.manifest.trackers[choice.label].uses_labels:
             recording = replace(recording, sequences=[replace(recording.sequences[0], labels=None)])
-        with side_run(self.run, recording, choice, self.ros) as side:
+        with side_run(recording, choice, self.run.settings, self.ros) as side:
             if isinstance(side, Failure):
                 return side
             steps = side.steps(choice.label, "crowd")
         times_ms = answer_times(steps) / 1e6
         late = (times_ms > self.run.settings.latency_budget_ms) | steps["dropped"]
-        answered = times_ms[times_ms >= 0]
-        p50, p99 = np.percentile(answered, [50, 99]) if len(answered) else (math.inf, math.inf)
+        answered = np.sort(times_ms[times_ms >= 0] if (times_ms >= 0).any() else [math.inf])
+        # The very frame that decides, as a value between two frames could contradict the verdict.
+        p50, p99 = np.median(answered), answered[-1 - int(LATE_SHARE * len(answered))]
         detections = int(np.median(recording.sequences[0].detections.counts))
         return Rung(people, detections, float(p50), float(p99), bool(late.mean() <= LATE_SHARE))
 

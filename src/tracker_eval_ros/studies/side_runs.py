@@ -1,10 +1,11 @@
-"""Running one tracker on made-up input, without touching the run that asks for it."""
+"""Running one tracker on made-up input, in a run folder that is thrown away."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.model import Recording
 from tracker_eval_ros.runs.choices import TrackerChoice
 from tracker_eval_ros.runs.folder import Run
@@ -16,13 +17,12 @@ from tracker_eval_ros.runs.stages import RosOptions
 
 @contextmanager
 def side_run(
-    parent: Run, recording: Recording, choice: TrackerChoice, ros: RosOptions | None
+    recording: Recording, choice: TrackerChoice, settings: ProtocolSettings, ros: RosOptions | None
 ) -> Iterator[Run | Failure]:
-    """Timed alone, through the nodes if `ros` is given. Its folder is removed afterwards."""
-    (place := parent.path / "studies").mkdir(exist_ok=True)
+    """Timed alone, through the nodes if `ros` is given."""
     with (
-        TemporaryDirectory(dir=place) as folder,
-        Run.create(Path(folder), recording, "in-process", parent.settings) as run,
+        TemporaryDirectory(prefix="pedeval-") as folder,
+        Run.create(Path(folder), recording, "in-process", settings) as run,
     ):
         if ros is None:
             run_in_process(run, [choice])

@@ -12,9 +12,9 @@ from ped_tracker_ros.errors import InputError, TrackerError
 from tracker_eval_ros.protocol.measures import Measure
 from tracker_eval_ros.protocol.runtime import summarise_runtime
 from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.model import Recording
 from tracker_eval_ros.runs.choices import TrackerChoice
-from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.job_cache import Shared
 from tracker_eval_ros.runs.jobs import Workers
 from tracker_eval_ros.runs.manifest import Failure
@@ -69,9 +69,14 @@ class Judge:
     """Fills in trials. Accuracy comes from jobs; times are taken alone, and only when needed."""
 
     def __init__(
-        self, run: Run, recording: Recording, start: TrackerChoice, goal: Goal, workers: Workers
+        self,
+        recording: Recording,
+        settings: ProtocolSettings,
+        start: TrackerChoice,
+        goal: Goal,
+        workers: Workers,
     ) -> None:
-        self.run, self.recording, self.start, self.goal = run, recording, start, goal
+        self.recording, self.settings, self.start, self.goal = recording, settings, start, goal
         self._workers, self._pinned = workers, pin(start, recording.fps)
         self._sequences = [Shared(each) for each in recording.sequences]
         self._timing_limits = [limit for limit in goal.limits if limit.measure.from_runtime]
@@ -90,7 +95,7 @@ class Judge:
 
     def _accuracy(self, trials: list[Trial]) -> Iterator[Summary | Failure]:
         recording, pinned = self.recording, self._pinned
-        setting = Setting(recording.label_fps, self.run.settings)
+        setting = Setting(recording.label_fps, self.settings)
         trackers = [replace(pinned, parameters=pinned.parameters | t.parameters) for t in trials]
         jobs = (
             ((index, sequence.value.name), (tracker, sequence, setting))
@@ -105,11 +110,11 @@ class Judge:
             yield failure or {"settings": settings, **with_totals(parts)}
 
     def _timing(self, trial: Trial) -> Summary | Failure:
-        with side_run(self.run, self.recording, self.choice(trial), None) as side:
+        with side_run(self.recording, self.choice(trial), self.settings, None) as side:
             if isinstance(side, Failure):
                 return side
             steps = np.concatenate([side.steps("trial", name) for name in side.sequence_names])
-        return {"runtime": summarise_runtime(steps, self.run.settings.latency_budget_ms)}
+        return {"runtime": summarise_runtime(steps, self.settings.latency_budget_ms)}
 
     def _record(self, trial: Trial, metrics: Summary | Failure, timing: bool) -> None:
         trial.timed |= timing

@@ -86,12 +86,10 @@ class Tuning:
         run.lock()
         return run, msgspec.convert(earlier["trials"], list[Trial])
 
-    def _search(
-        self, judge: Judge, trials: list[Trial], study: Summary, progress: Progress
-    ) -> None:
+    def _search(self, run: Run, judge: Judge, study: Summary, progress: Progress) -> None:
         from tracker_eval_ros.studies.proposals import propose  # Optuna is slow to import
 
-        wanted = self.options.trials
+        trials, wanted = study["trials"], self.options.trials
         while len(trials) < wanted:
             progress("trials", len(trials), wanted)
             if trials:
@@ -101,12 +99,12 @@ class Tuning:
                 values = self.start.entry().parameters
                 fresh = [Trial({name: values[name] for name in self.ranges})]
             judge.extend(trials, fresh)
-            judge.run.write_study(STUDY, study)
+            run.write_study(STUDY, study)
 
     def _report_on_unseen(
-        self, judge: Judge, best: Trial, study: Summary, progress: Progress
+        self, run: Run, judge: Judge, best: Trial, study: Summary, progress: Progress
     ) -> None:
-        run, start = judge.run, replace(self.start, label=study["start"])
+        start = replace(self.start, label=study["start"])
         run.manifest.trackers, run.manifest.complete = {}, False
         (run.path / TUNED_FILE).unlink(missing_ok=True)
         if best.fit:
@@ -131,6 +129,8 @@ class Tuning:
         Each batch is saved, and the same call goes on from there.
         """
         seen, unseen = split_recording(recording, self.options.hold_out)
+        progress("scoring the start", 0, 0)
+        judge = Judge(seen, self.settings, self.start, self.goal, workers)
         identity = self._identity(seen, unseen)
         run, trials = self._open(unseen, identity)
         study: Summary = {
@@ -143,11 +143,9 @@ class Tuning:
             "trials": trials,
         }
         with run:
-            progress("scoring the start", 0, 0)
-            judge = Judge(run, seen, self.start, self.goal, workers)
-            self._search(judge, trials, study, progress)
+            self._search(run, judge, study, progress)
             workers.close()  # what follows is timed
             study["best"] = best = self.goal.ranking(trials)[0]
-            self._report_on_unseen(judge, trials[best], study, progress)
+            self._report_on_unseen(run, judge, trials[best], study, progress)
             run.write_study(STUDY, study)
         return run

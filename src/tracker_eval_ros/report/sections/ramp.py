@@ -68,7 +68,7 @@ def build(report: Report) -> Section | None:
     columns += [Column(f"{name} there", "ms", higher_is_better=False) for name in ("Median", "p99")]
     note = (
         f"The largest crowd in which 99% of frames were answered within {budget_ms:g} ms. "
-        "≥ marks a tracker that never missed, up to the largest crowd tried."
+        "≥ marks a tracker that still managed the largest crowd tried."
     )
     table = Table("ramp", "", columns, sorted(rows, key=lambda row: bool(row.remark)), [note])
     chart = Chart(

@@ -48,9 +48,9 @@ def _deficit(report: Report, run: Run, conditions: Summary, kind: str) -> Chart:
     return Chart(
         f"stress_{kind}",
         f"HOTA under {kind}" if kind != "combined" else "HOTA under both",
-        f"{CORRUPTIONS[kind]} Zero is the tracker that reads the labels, on the same input.",
+        f"{CORRUPTIONS[kind]} The reference is given the same, and reads the labels too.",
         Axis("severity", names=["clean", *names]),
-        Axis("HOTA less the bound's, points"),
+        Axis("HOTA minus the reference's, points"),
         series,
         figure="7",
     )
@@ -106,7 +106,7 @@ def _examples(run: Run, study: Summary) -> list[Chart]:
 
     def merit(rows: Ints) -> float:
         seen, way = kept[rows].mean(), clean.boxes[rows[-1], :2] - clean.boxes[rows[0], :2]
-        return float(np.hypot(*way) * (seen**2 * (1 - seen) + 1e-3))
+        return float(np.hypot(*way) * (seen**3 * (1 - seen) ** 2 + 1e-4))
 
     rows = max((walk[: max(2, round(EXAMPLE_S * fps))] for walk in walks), key=merit)
     origin = np.append(clean.boxes[rows[0], :2], np.zeros(6))
@@ -116,9 +116,9 @@ def _examples(run: Run, study: Summary) -> list[Chart]:
         boxes = table.boxes[rows] - origin
         shown = kept[rows] | (kind in ("clean", "instability"))
         series = [
-            Series("label", Style(GREY.colour, ""), *_outlines(truth[outlined])),
             Series("detected box", Style("#d55e00", ""), *_outlines(boxes[outlined & shown])),
             Series("detected centre", Style("#0072b2"), boxes[shown, X], boxes[shown, Y], "points"),
+            Series("label", Style(GREY.colour, ""), *_outlines(truth[outlined])),
         ]
         reading = CORRUPTIONS.get(kind, "The labels themselves, with no false detection.")
         reading += f" Person {ids[rows[0]]} of {sequence.name}, for {len(rows) / fps:.0f} s."
@@ -128,9 +128,20 @@ def _examples(run: Run, study: Summary) -> list[Chart]:
     return charts
 
 
-def build(report: Report) -> Section | None:
+def _first_study(report: Report) -> tuple[Run, Summary | None]:
     found = ((run, study) for run in report.runs if (study := run.study(STUDY)))
-    run, study = next(found, (report.run, None))
+    return next(found, (report.run, None))
+
+
+def build_examples(report: Report) -> Section | None:
+    run, study = _first_study(report)
+    if study is None or not (charts := _examples(run, study)):
+        return None
+    return Section("conditions", "Conditions", "What the trackers were given.", [*charts])
+
+
+def build(report: Report) -> Section | None:
+    run, study = _first_study(report)
     if study is None or not (first := _in_condition(report, run, study["conditions"]["clean"])):
         return None
     conditions = study["conditions"]
@@ -143,5 +154,4 @@ def build(report: Report) -> Section | None:
         section.blocks.extend(_deficit(report, run, conditions, kind) for kind in CORRUPTIONS)
     for name in ("hota", *HEADLINES):
         section.blocks.append(_table(report, run, conditions, MEASURES[name]))
-    section.blocks.extend(_examples(run, study))
     return section

@@ -1,0 +1,34 @@
+from dataclasses import replace
+
+import pytest
+
+from scenes import small_recording
+from tracker_eval_ros.recordings.jrdb_writer import write_jrdb_folder
+from tracker_eval_ros.runs import job_cache
+from tracker_eval_ros.runs.jobs import Workers
+
+
+@pytest.fixture(autouse=True)
+def own_job_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(job_cache, "cache_root", lambda: tmp_path / ".cache")
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The results of the jobs that were carried out, and not reused."""
+    results, keep = [], Workers._keep
+
+    def watched(self, key, result):
+        results.append(result)
+        return keep(self, key, result)
+
+    monkeypatch.setattr(Workers, "_keep", watched)
+    return results
+
+
+@pytest.fixture
+def unlabelled(tmp_path):
+    recording = small_recording(150)
+    sequences = [replace(each, labels=None) for each in recording.sequences]
+    write_jrdb_folder(replace(recording, sequences=sequences), tmp_path / "unlabelled")
+    return tmp_path / "unlabelled"
