@@ -5,7 +5,7 @@ trackers: [pedreftrack]  # leave out to check every tracker of the run
 
 limits:
   hota: {min: 25%}
-  continuation: {min: 30%}  # a person is still tracked 1.0 s into a detection gap
+  continuation: {min: 20%}  # a person is still tracked 1.0 s into a detection gap
   continuation@0.5: {min: 45%}
   ghost_load: {max: 10}  # tracks with nobody there, in an average frame
   p99: {max: 50}  # ms

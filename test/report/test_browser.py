@@ -7,6 +7,7 @@ import pytest
 
 from conftest import skip_outside_ci
 
+pytestmark = pytest.mark.dev_tools
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PICTURE = "() => document.querySelectorAll('.panel canvas')[1].toDataURL()"
 

@@ -62,11 +62,16 @@ def test_compare_two_trackers(finished, capsys):
 
 def test_compare_two_runs(finished, copied, retime, capsys):
     retime(copied, "pedreftrack", wall_ns=10**9)
+    for sequence in map(copied.sequence, copied.sequence_names):
+        tracks = copied.tracks("pedreftrack", sequence)
+        tracks.boxes[:, 0] += 1e-12  # as rounding on another machine would
+        copied.write_tracks("pedreftrack", sequence.name, tracks)
     assert pedeval("compare", finished.path, copied.path, "--trackers", "pedreftrack") == 0
     out = capsys.readouterr().out
     lines = {line.split(",")[0]: line.strip() for line in out.splitlines()}
     assert "B: pedreftrack (jetson)" in out
     assert lines["hota"].endswith("same")
+    assert lines["drift"].endswith("same")
     assert lines["p99"].endswith("worse")
 
 
@@ -154,6 +159,7 @@ def test_the_example_file_reads_as_windows_saves_it(tmp_path):
     [
         ("limits: {hota: {min: 40}}", "hota: min needs a percent sign, as in 40%"),
         ("limits: {hota: {max_regression: 0.5}}", "needs a percent sign"),
+        ("limits: {dropped: {max: 1}}", "needs a percent sign"),
         ("limits: {hotta: {min: 0.4}}", "did you mean 'hota'"),
         ("limits: {hota: {minimum: 0.4}}", "did you mean 'min'"),
         ("limits: {hota: 0.4}", "expected {min: N}"),

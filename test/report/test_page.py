@@ -65,7 +65,7 @@ def test_measures_agree_with_the_protocols_own_figures(finished):
     combined = saved["combined"]
     known = {**combined["hota"], **combined["clear"], **combined["identity"]}
     for name in ("HOTA", "DetA", "AssA", "DetRe", "DetPr", "MOTA", "IDF1"):
-        assert MEASURES[name.lower()].value(saved) == pytest.approx(known[name])
+        assert saved["measures"][name.lower()] == pytest.approx(known[name])
 
 
 def test_the_papers_figures_and_the_tables_are_written_as_files(finished, tmp_path):
@@ -119,6 +119,15 @@ def test_a_run_in_which_nothing_finished_still_has_a_page(copied):
     assert "No tracker ran to the end" in report(copied, status=1)
 
 
+def test_lost_events_are_not_taken_for_successes(copied, capsys):
+    report(copied)
+    for label in copied.manifest.trackers:
+        copied.table_path("events", label, "yard").write_bytes(b"")
+    assert pedeval("report", copied.path) == 2
+    assert "--rescore" in capsys.readouterr().err
+    assert pedeval("report", copied.path, "--rescore", "--clips", 0) == 0
+
+
 def test_a_run_that_is_being_written_is_left_alone(copied, capsys):
     with copied:
         copied.lock()
@@ -154,6 +163,20 @@ def test_a_run_without_labels_gets_a_runtime_report(tmp_path):
     assert "without labels" in text
     assert "Rate against load" in text
     assert "Gap continuation" not in text
+
+
+def test_labels_on_every_third_frame_keep_the_recordings_frame_numbers(tmp_path):
+    recording, labelled = small_recording(150), np.arange(150) % 3 == 0
+    sequences = [
+        replace(each, labels=each.labels.where(labelled[each.labels.frames]), labelled=labelled)
+        for each in recording.sequences
+    ]
+    run = tracked(tmp_path / "run", replace(recording, sequences=sequences, label_fps=5.0))
+    assert "it has 3 clips" in report(run)
+    events = find_failures(build_parts([run], 0)[0].report).events
+    assert not (events["first_frame"] % 3).any()
+    assert events["seconds"] == pytest.approx(events["first_frame"] / 15)
+    assert MEASURES["velocity_error"].value(metrics(run.path)) < 0.5
 
 
 def test_one_sequence_gives_no_intervals(tmp_path):

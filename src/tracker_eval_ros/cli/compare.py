@@ -28,7 +28,7 @@ from tracker_eval_ros.studies.results import Result, find_result, load_results
 
 DEFAULT_MEASURES = (
     "hota,continuation,recovery,continuity,initialisation,idf1,success,drift,robustness,"
-    "velocity_error,ghosts,ghost_load,delivered_hota,p99,step_p99,max_load"
+    "velocity_error,ghosts,ghost_load,delivered_hota,fps,p99,max_load"
 )
 _STYLES = {comparison.BETTER: "green", comparison.WORSE: "red"}
 
@@ -56,6 +56,7 @@ def _pairs(runs: list[Run], labels: list[str]) -> list[tuple[Result, Result]]:
 
 def _print_table(console: Console, first: Result, second: Result, rows: list[Difference]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    console.width = max(console.width, 100)  # a wrapped row is harder to read, and to search
     for title in ("measure", "A", "B", "B − A", "95% interval", "B is"):
         table.add_column(title, justify="left" if title in ("measure", "B is") else "right")
     for row in rows:

@@ -69,9 +69,9 @@ class Measure:
         """As tables show it, without its unit."""
         if value is None:
             return ABSENT
-        sign = "+" if signed else ""
+        sign = "+" if signed and value else ""
         if self.unit == SHARE:
-            return f"{100 * value:{sign}.1f}"
+            return f"{round(100 * value, 1) + 0.0:{sign}.1f}"
         if self.unit in ("detections", "frames") or abs(value) >= 99.95 or value == 0:
             return f"{value:{sign},.0f}"
         return f"{value:{sign}.{min(3, 2 - math.floor(math.log10(abs(value))))}f}"

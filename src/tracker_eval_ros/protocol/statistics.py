@@ -11,6 +11,7 @@ from ped_tracker_ros.core.arrays import Floats
 
 DRAWS = 2000
 THIN_EVENTS = 100  # the paper draws no point from fewer
+NEGLIGIBLE = 1e-6  # the same tracks, through ROS or on another machine, differ by rounding
 FEW_SEQUENCES = 5  # a bootstrap over fewer gives intervals that are too narrow
 
 
@@ -30,6 +31,12 @@ def interval(draws: Floats) -> tuple[float, float] | tuple[None, None]:
         return None, None
     low, high = np.percentile(kept, [2.5, 97.5])
     return float(low), float(high)
+
+
+def change(before: ArrayLike, after: ArrayLike) -> Floats:
+    """after − before, and exactly 0 where that is negligible."""
+    step = np.subtract(after, before)
+    return np.where(np.abs(step) < NEGLIGIBLE, 0.0, step)
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:

@@ -91,7 +91,8 @@ def linear_scale(low: float, high: float) -> Scale:
 
 
 def _log_scale(least: float, greatest: float) -> Scale:
-    low, high = least / 1.5, greatest * 1.5
+    room = max(1.5, (greatest / least) ** 0.08)
+    low, high = least / room, greatest * room
     decades = math.log10(high / low)
     factors = (1,) if decades > 2.2 else (1, 2, 5)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from tracker_eval_ros.protocol.measures import MEASURES
 from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.protocol.statistics import change
 from tracker_eval_ros.report.charts import Chart
 from tracker_eval_ros.report.styles import Style
 from tracker_eval_ros.report.tables import Table
@@ -87,7 +88,10 @@ class Report:
 
 
 def _twins(a: Result, b: Result) -> bool:
-    return a.label == b.label and a.metrics["combined"] == b.metrics["combined"]
+    accuracy = (measure for measure in MEASURES.values() if measure.tally)
+    return a.label == b.label and not any(
+        change(each.value(a.metrics) or 0.0, each.value(b.metrics) or 0.0) for each in accuracy
+    )
 
 
 def plural(count: int, noun: str) -> str:

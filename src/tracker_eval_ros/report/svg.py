@@ -47,9 +47,15 @@ class _Plot:
     def y(self, values: Values) -> Floats:
         return _place(values, self.chart.y, self.y_scale, BOTTOM, self.top)
 
+    def clipped(self, drawing: str) -> str:
+        """Without what lies above the plot."""
+        top, height = self.top - 4, HEIGHT - self.top
+        frame = f'y="{top}" width="{WIDTH}" height="{height}" viewBox="0 {top} {WIDTH} {height}"'
+        return f"<svg {frame}>{drawing}</svg>"
+
 
 def _place(values: Values, axis: Axis, scale: Scale, start: float, end: float) -> Floats:
-    numbers = np.clip(np.append(as_floats(values), scale[:2]), scale.low, scale.high)
+    numbers = np.maximum(np.append(as_floats(values), scale[:2]), scale.low)
     numbers = np.log(numbers) if axis.log else numbers
     share: Floats = (numbers[:-2] - numbers[-2]) / (numbers[-1] - numbers[-2])
     return start + (end - start) * (1 - share if axis.reverse else share)
@@ -109,7 +115,6 @@ def _axes(plot: _Plot) -> Iterator[str]:
 
 def _series(plot: _Plot, series: Series) -> Iterator[str]:
     x, y, firm = plot.x(series.x), plot.y(series.y), firm_points(series)
-    y[as_floats(series.y) > plot.y_scale.high + 1e-9] = np.nan
     if series.draw == "bars":
         sides = (plot.x(as_floats(series.x) + way * bar_width(series) / 2) for way in (-1, 1))
         bars = _known(*sides, y)
@@ -206,10 +211,11 @@ def draw_chart(chart: Chart) -> Markup:
     parts, labels = list(_axes(plot)), _point_labels(plot)
     for series in reversed(chart.series):  # the first is the best, and goes on top
         parts += [f'<g data-name="{escape(series.name)}" color="{series.style.colour}">']
-        parts += [*_series(plot, series), labels.get(series.name, ""), "</g>"]
+        parts += [plot.clipped("".join(_series(plot, series))), labels.get(series.name, ""), "</g>"]
     parts += () if chart.from_above else _tips(plot)
     frame = f'viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{escape(chart.title)}"'
-    return Markup(f'<svg class="chart" {frame}>{"".join(parts)}</svg>')
+    kind = "chart busy" if len(chart.series) > 4 else "chart"
+    return Markup(f'<svg class="{kind}" {frame}>{"".join(parts)}</svg>')
 
 
 def draw_swatch(style: Style) -> Markup:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from tracker_eval_ros.protocol.measures import ABSENT, SHARE, Measure
+from tracker_eval_ros.protocol.statistics import change
+from tracker_eval_ros.studies.comparison import like_for_like
 from tracker_eval_ros.studies.results import Result
 
 
@@ -82,10 +84,12 @@ def measure_cells(results: list[Result], measure: Measure) -> list[Cell]:
         for index, (result, cell) in enumerate(zip(results, cells, strict=True))
         if cell.value is not None and not result.entry.uses_labels
     }
-    if len(set(rivals.values())) < 2:
+    best = (max if measure.higher_is_better else min)(rivals.values(), default=0.0)
+    leaders = [index for index, value in rivals.items() if not change(value, best)]
+    alike = all(like_for_like(results[leaders[0]], results[index], measure) for index in rivals)
+    if len(leaders) == len(rivals) or not alike:
         return cells
-    best = (max if measure.higher_is_better else min)(rivals.values())
-    return [replace(cell, best=rivals.get(index) == best) for index, cell in enumerate(cells)]
+    return [replace(cell, best=index in leaders) for index, cell in enumerate(cells)]
 
 
 TRACKER = Column("Tracker", numeric=False)
@@ -159,7 +163,7 @@ def _latex_cell(cell: Cell) -> str:
 def as_latex(table: Table) -> str:
     """A `tabular` for the booktabs package."""
     layout = "".join("r" if column.numeric else "l" for column in table.columns)
-    lines = [f"% {table.title}. Needs \\usepackage{{booktabs}}."]
+    lines = [r"% Needs \usepackage{booktabs}."]
     lines += [f"% {' '.join(note.split())}" for note in table.notes]
     lines += [f"\\begin{{tabular}}{{{layout}}}", r"\toprule"]
     for words in zip(*((column.title, column.note) for column in table.columns), strict=True):

@@ -48,7 +48,7 @@ def _names(results: list[Result]) -> Markup:
 
 
 def _standings(results: list[Result], measure: Measure) -> list[Result]:
-    """Best first. A tracker that reads the labels is a bound, and does not compete."""
+    """Best first. A tracker that reads the labels is a reference, and does not compete."""
     values = {each: measure.value(each.metrics) for each in results if not each.entry.uses_labels}
     known = {each: value for each, value in values.items() if value is not None}
     return sorted(known, key=known.__getitem__, reverse=measure.higher_is_better)
@@ -70,12 +70,12 @@ def _lead(ranked: list[Result], measure: Measure) -> Markup:
     assert margin is not None
     points = f"{measure.number(margin.change.value)} points"
     if close:
-        rest = Markup("but its lead over {} is within the noise.").format(_names(close))
+        rest = Markup("within the noise of {}.").format(_names(close))
     elif margin.verdict == comparison.BETTER:
         rest = Markup("{} clear of {}.").format(points, _names(rivals[:1]))
     else:
-        rest = Markup("{} above {}.").format(points, _names(rivals[:1]))
-        caveat = caveat or " One sequence cannot tell that from noise."
+        scope = " in one sequence" * (margin.verdict == comparison.ONE_SEQUENCE)
+        rest = Markup("{} above {}{}.").format(points, _names(rivals[:1]), scope)
     return Markup("{} leads at {}, {}{}").format(_names([leader]), value, rest, caveat)
 
 
@@ -106,10 +106,15 @@ def _speed(report: Report) -> Iterator[Finding]:
     slow = [each for each, budget in budgets.items() if budget["max_load"] < budget["top_load"]]
     limit, top = budgets[timed[0]]["ms"], max(each["top_load"] for each in budgets.values())
     if slow:
-        verb = "misses" if len(slow) == 1 else "miss"
-        rest = "; the rest meet it" if len(slow) < len(timed) else ""
-        words = Markup("{} {} the {:g} ms budget at up to {} detections{}.")
-        yield Finding("Speed", words.format(_names(slow), verb, limit, top, rest))
+        verb, load = (
+            "misses" if len(slow) == 1 else "miss",
+            max(budgets[s]["max_load"] for s in slow),
+        )
+        when = f"above {plural(load, 'detection')}" if load else "at any load"
+        when += " or sooner" * any(budgets[each]["max_load"] < load for each in slow)
+        rest = f"; the rest meet it at {plural(top, 'detection')}" * (len(slow) < len(timed))
+        words = Markup("{} {} the {:g} ms budget {}{}.")
+        yield Finding("Speed", words.format(_names(slow), verb, limit, when, rest))
     else:
         who = Markup("{} meets").format(_names(timed)) if len(timed) == 1 else "All meet"
         words = Markup("{} the {:g} ms budget at the highest load seen, {}.")
@@ -136,6 +141,12 @@ def findings(report: Report) -> list[Finding]:
     return [*_accuracy(report), *_weakness(report), *_speed(report), *_delivery(report)]
 
 
+def _margins(ranked: list[Result], measure: Measure) -> set[str]:
+    """What can be said of the first against each of the others."""
+    margins = (comparison.difference(each, ranked[0], measure) for each in ranked[1:])
+    return {margin.verdict for margin in margins if margin}
+
+
 def headline(report: Report) -> str:
     hota = MEASURES["hota"]
     ranked = _standings(report.scored, hota)
@@ -143,19 +154,23 @@ def headline(report: Report) -> str:
         return "No tracker ran to the end"
     if not report.scored:
         return f"Runtime of {plural(len(report.results), 'tracker')}, without labels"
-    leader = (ranked or report.scored)[0]
+    leader, verdicts = (ranked or report.scored)[0], _margins(ranked, hota)
     if len(ranked) < 2:
         return f"{leader.name} reaches a HOTA of {hota.text(hota.value(leader.metrics))}"
-    margins = [comparison.difference(each, leader, hota) for each in ranked[1:]]
-    verdicts = {margin.verdict for margin in margins if margin}
     if comparison.SAME in verdicts:
         return "No single tracker has the highest HOTA"
     if comparison.NOISE in verdicts:
         return f"{leader.name} has the highest HOTA, but not beyond the noise"
     if comparison.ONE_SEQUENCE in verdicts:
         return f"{leader.name} has the highest HOTA on this one sequence"
-    tests = [MEASURES[name] for name in HEADLINES]
-    best = [(m, top[0]) for m in tests if (top := _standings(report.scored, m))]
-    led = sum(m.value(top.metrics) == m.value(leader.metrics) for m, top in best)
-    share = f", and the top score in {led} of {plural(len(best), 'test')}" if led else ""
-    return f"{leader.name} has the highest HOTA{share}"
+    tests = {m: _standings(report.scored, m) for m in (MEASURES[name] for name in HEADLINES)}
+    led = sum(
+        order[:1] == [leader] and _margins(order, test) == {comparison.BETTER}
+        for test, order in tests.items()
+    )
+    lead = (
+        f"and a clear lead in {'all' if led == len(tests) else led}"
+        if led
+        else "but no clear lead in any"
+    )
+    return f"{leader.name} has the highest HOTA, {lead} of the {len(tests)} tests"

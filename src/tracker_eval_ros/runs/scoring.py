@@ -14,6 +14,7 @@ from tracker_eval_ros.protocol.delivery import (
     truth_on,
 )
 from tracker_eval_ros.protocol.hota import combine_hota
+from tracker_eval_ros.protocol.measures import DELIVERED_HOTA, MEASURES
 from tracker_eval_ros.protocol.profiles import (
     PROFILE_SETTINGS,
     add_up,
@@ -187,6 +188,8 @@ def score_run(run: Run, workers: Workers | None = None, progress: Progress = sil
             deficit = paired_deficit(metrics[label], metrics[bounds[0]])
             metrics[label]["paired_deficit"] = {"against": bounds[0], **deficit}
     for label, summary in metrics.items():
-        write_json(run.metrics_path(label), {**summary, "runtime": _runtime(run, label)})
+        summary["runtime"] = _runtime(run, label)
+        named = {each.name: each.value(summary) for each in (*MEASURES.values(), DELIVERED_HOTA)}
+        write_json(run.metrics_path(label), {"tracker": label, "measures": named, **summary})
     info.complete = len(whole) == len(info.trackers)
     run.save()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.protocol.measures import Measure
-from tracker_eval_ros.protocol.statistics import interval
+from tracker_eval_ros.protocol.statistics import change, interval
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.studies.results import Estimate, Result
 
@@ -23,7 +23,7 @@ class Difference(NamedTuple):
     def verdict(self) -> str:
         """What can be said of the second against the first."""
         low, high = self.change.low, self.change.high
-        if self.first == self.second and not low and not high:
+        if not (self.change.value or low or high):
             return SAME
         if low is None or high is None:
             return ONE_SEQUENCE
@@ -71,8 +71,9 @@ def difference(first: Result, second: Result, measure: Measure) -> Difference | 
         return None
     low = high = None
     if first.varies(measure) and second.varies(measure):
-        low, high = interval(second.draws(measure) - first.draws(measure))
-    return Difference(measure, a, b, Estimate(b - a, low, high, measure.events(first.metrics)))
+        low, high = interval(change(first.draws(measure), second.draws(measure)))
+    events = measure.events(first.metrics)
+    return Difference(measure, a, b, Estimate(float(change(a, b)), low, high, events))
 
 
 def compare(first: Result, second: Result, measures: Iterable[Measure]) -> list[Difference]:

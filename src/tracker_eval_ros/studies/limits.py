@@ -14,6 +14,7 @@ import yaml
 from ped_tracker_ros.errors import InputError, unknown
 from tracker_eval_ros.protocol.measures import SHARE, Measure, find_measure
 from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.protocol.statistics import change
 from tracker_eval_ros.recordings.files import read_text
 from tracker_eval_ros.runs.choices import read_yaml
 
@@ -66,7 +67,7 @@ class Limit:
         if before is None:
             cause = _why_absent(measure, baseline) if baseline else "there is none"
             return Verdict(self, value, math.inf, f"not measured in the baseline: {cause}")
-        loss = before - value if measure.higher_is_better else value - before
+        loss = float(change(value, before) if measure.higher_is_better else change(before, value))
         allowed = self.bound * abs(before) if self.relative else self.bound
         return Verdict(self, value, loss - allowed, f"{found}, against {measure.text(before)}")
 
@@ -100,9 +101,11 @@ def _parse_limit(measure: Measure, kind: str, given: Any) -> Limit:
     if not math.isfinite(bound) or (percent and not share and kind != REGRESSION):
         wanted = "such as 35% or 0.35" if share else f"in {measure.unit or 'plain digits'}"
         raise InputError(f"{kind} must be a number {wanted}, not {text!r}")
-    # A bare 0.5 could mean half a point or fifty, and the wrong guess would let everything pass.
-    if share and not percent and (bound > 1 or (kind == REGRESSION and bound != 0)):
-        raise InputError(f"{kind} needs a percent sign, as in {text}%")
+    # A bare 0.5 could be 0.5% or 50%. As an upper bound, the wrong guess would let everything pass.
+    if share and not percent and (bound > 1 or (kind != MINIMUM and bound != 0)):
+        raise InputError(
+            f"{kind} needs a percent sign, as in {bound if bound > 1 else 100 * bound:g}%"
+        )
     if kind == REGRESSION and bound < 0:
         raise InputError(f"{kind} cannot be negative")
     return Limit(measure, kind, bound, relative=percent and not share)

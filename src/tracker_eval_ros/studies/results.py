@@ -109,7 +109,7 @@ class Result:
         return int(np.count_nonzero(~np.isnan(values))) > 1
 
 
-def _run_names(runs: list[Run]) -> list[str]:
+def run_names(runs: list[Run]) -> list[str]:
     """The shortest endings of their paths that tell the runs apart."""
     paths = [run.path.resolve().parts for run in runs]
     for length in range(1, max(map(len, paths))):
@@ -137,6 +137,6 @@ def load_results(runs: list[Run]) -> list[Result]:
             label if labels.count(label) == 1 else f"{label} ({run_name})",
             run.metrics(label) or {},
         )
-        for run, run_name in zip(runs, _run_names(runs), strict=True)
+        for run, run_name in zip(runs, run_names(runs), strict=True)
         for label in run.manifest.trackers
     ]

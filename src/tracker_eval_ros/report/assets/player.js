@@ -2,7 +2,7 @@
 
 const [LABELS, DETECTIONS, FIRST_TRACKER] = [0, 1, 2];
 const [COASTING, MATCHED] = [1, 2];
-const [SIDE, STRIP] = [220, 16]; // a panel's drawing units
+const [SIDE, STRIP] = [220, 32]; // a panel's drawing units
 const [INK, SOFT, GROUND, ALERT, OTHER_ID] = ["#1c2430", "#5b6675", "#f8f9fb", "#9c2f00", "#e69f00"];
 const FONT = getComputedStyle(document.body).fontFamily;
 
@@ -56,7 +56,8 @@ class Player {
     this.root.hidden = false;
     this.root.querySelector("h3").textContent = event.title;
     this.slider.max = steps - 1;
-    this.show(Math.max(...this.panels.map((panel) => panel.failedStep), 0));
+    const failures = this.panels.map((panel) => panel.failedStep).filter((step) => step >= 0);
+    this.show(failures.sort((a, b) => a - b)[failures.length >> 1] ?? 0);
   }
 
   matched(step, layer) {
@@ -102,6 +103,7 @@ class Player {
       const pen = panel.canvas.getContext("2d");
       pen.scale(pixels / SIDE, pixels / SIDE);
       this.drawStrip(pen, panel);
+      this.drawCaption(pen, panel);
       pen.beginPath();
       pen.rect(0, 0, SIDE, SIDE);
       pen.clip();
@@ -109,7 +111,6 @@ class Player {
       if (panel.layer >= FIRST_TRACKER) this.drawTracks(pen, panel);
       this.drawDetections(pen);
       this.drawRobot(pen);
-      this.drawCaption(pen, panel);
     }
   }
 
@@ -143,6 +144,8 @@ class Player {
       pen.fillRect(x, 0, 0.7, SIDE);
       pen.fillRect(0, y, SIDE, 0.7);
     }
+    pen.strokeStyle = "#c5ccd5";
+    pen.strokeRect(0, 0, SIDE, SIDE);
     for (const row of this.rows[step][LABELS]) {
       pen.fillStyle = clip.flags[row] & MATCHED ? "rgb(91 102 117 / 50%)" : "rgb(91 102 117 / 14%)";
       this.outline(pen, row);
@@ -183,13 +186,13 @@ class Player {
 
   drawCaption(pen, panel) {
     const id = this.clip.id[this.matched(this.step, panel.layer)];
-    const tracked = id === undefined ? "no track" : `id ${id}`;
+    const tracked = id === undefined ? "not tracked" : `id ${id}`;
     const detected = this.clip.detected[this.step] ? "detected" : "not detected";
     const text = panel.layer === DETECTIONS ? detected : tracked;
     const labelled = this.matched(this.step, LABELS) !== undefined;
-    Object.assign(pen, { font: `bold 11px ${FONT}`, textAlign: "left", strokeStyle: GROUND, lineWidth: 4 });
+    pen.font = `12px ${FONT}`;
     pen.fillStyle = panel.strip[this.step] || !labelled ? SOFT : ALERT;
-    for (const draw of [pen.strokeText, pen.fillText]) draw.call(pen, labelled ? text : "not labelled", 6, 15);
+    pen.fillText(labelled ? text : "not labelled", 0, SIDE + 28);
   }
 
   drawRobot(pen) {

@@ -19,7 +19,8 @@ def build(report: Report) -> Section | None:
     share, time, held = MEASURES["hota"], MEASURES["p99"], DELIVERED_HOTA
     note = (
         "The ideal score takes each answer as if it had come at once. Where frames were dropped, "
-        "it is taken over the answered frames alone."
+        "it is taken over the answered frames alone. A run in lockstep, where the tracker sees "
+        "every frame, can score higher still. Ages are in the recording's time."
     )
     table = measure_table("as_delivered", "What lateness costs", paced, [IDEAL_HOTA, held], note)
     table.columns.append(Column("Loss", "points", higher_is_better=False))

@@ -29,7 +29,7 @@ from tracker_eval_ros.report.tables import (
     measure_cells,
     measure_column,
 )
-from tracker_eval_ros.studies.results import Result
+from tracker_eval_ros.studies.results import Result, run_names
 
 
 def _dropped(results: list[Result]) -> bool:
@@ -59,6 +59,8 @@ def _column(report: Report, measure: Measure) -> Column:
     if measure.name == "max_load":
         title = f"Load within {report.run.settings.latency_budget_ms:g} ms"
         return replace(measure_column(measure), title=title)
+    if measure.name == "ghost_load" and report.run.settings.region:
+        return measure_column(measure, "in the region")
     timing = measure.unit == "ms" and len(kinds) == 1
     return measure_column(measure, kinds.pop() if timing else "")
 
@@ -95,9 +97,12 @@ def _notes(report: Report, rows: list[Row]) -> Iterator[str]:
     if any(cell.thin for row in rows for cell in row.cells):
         yield f"† From fewer than {THIN_EVENTS} events."
     if any(each.entry.uses_labels for each in report.finished):
-        yield "A tracker that reads the labels is a bound: no robot can run it, so it never leads."
+        yield "No robot can run a tracker that reads the labels, so it is only a reference."
     if report.scored and _dropped(report.finished):
-        yield "HOTA and the tests count a dropped frame as empty. As delivered, old tracks stay."
+        yield (
+            "HOTA and the four tests count a dropped frame as empty. “As delivered” fills it with "
+            "the tracks that the robot still held, and “ideal” leaves it out."
+        )
     if any(not each.entry.timed_alone for each in report.finished):
         yield "Trackers that shared the machine with others have no timings."
 
@@ -109,6 +114,8 @@ def _table(report: Report) -> Table:
         Row([_name_cell(report, result), *cells])
         for result, *cells in zip(report.finished, *columns, strict=True)
     ]
+    bounds = {each.name for each in report.finished if each.entry.uses_labels}
+    rows.sort(key=lambda row: row.cells[0].text in bounds)
     for result in report.results:
         if not result.complete:
             status, cause = result.entry.status, result.entry.failure or "it was interrupted"
@@ -128,6 +135,8 @@ def _facts(report: Report) -> list[str]:
         else f"{describe_mode(run)} on {describe_machine(run)}"
         for run in report.runs
     ]
+    if len(set(setups)) > 1:
+        setups = [f"{n}: {setup}" for n, setup in zip(run_names(report.runs), setups, strict=True)]
     return [data_name(report.run), f"{size} at {info.fps:.4g} Hz", *dict.fromkeys(setups)]
 
 
