@@ -175,7 +175,7 @@ class LiveMonitor:
             if before < level == ERROR:
                 self._shell.log.error(f"{subject} {check}: {message}")
             elif level < before == ERROR:
-                self._shell.log.info(f"{subject} {check} has recovered: {message}")
+                self._shell.log.info(f"{subject} {check} is no error now: {message}")
 
     def watch(self, show: Callable[[list[Status]], None] | None = None) -> None:
         """Until the node is stopped. `show` is given all that goes to /diagnostics."""

@@ -57,7 +57,8 @@ class TerminalMonitor:
                 gone = Status(
                     "monitor", "output", ERROR, f"{origin} is silent for {now - at:.0f} s"
                 )
-                statuses += said if alive else [gone]
+                heading = [Status(origin, "output", worst_level(said), "")] * (len(heard) > 1)
+                statuses += [*heading, *said] if alive else [gone]
             if heard:
                 self._show(shell, f"from {', '.join(sorted(heard))}", statuses)
         listener.close()
