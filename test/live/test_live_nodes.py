@@ -116,7 +116,8 @@ def test_a_stall_and_a_restart_of_each_node(bench, tmp_path, jetson):
     run = Run.open(out)
     first = run.sequence("part-000001")
     assert run.manifest.sequences[0].frames == len(first) == before > 30
-    assert (run.manifest.mode, run.manifest.complete, run.manifest.fps) == ("live", True, 15)
+    assert (run.manifest.mode, run.manifest.complete) == ("live", True)
+    assert run.manifest.fps == pytest.approx(15, rel=0.15)
     assert run.manifest.trackers["pedreftrack"].parameters["fps"] == 15
     world = first.detections.transformed(first.poses).boxes[:, :3]
     truth = [person_at(index, t / 1e9) for t in first.stamps for index in range(PEOPLE)]

@@ -106,8 +106,8 @@ def _of_run(report: Report, run: Run, timeline: _Timeline) -> tuple[list[Chart],
             draw = Series(result.name, report.style(result), timeline.x, p99)
             series.append(replace(draw, draw="points") if brief else draw)
             rows.append(_row(result, conditions))
-    if not rows:
-        return [], []
+    if not rows or len(timeline.x) < MIN_SAMPLES_FOR_ENERGY:  # too few to draw
+        return [], rows
     several = len(report.runs) > 1
     suffix = f"_{report.runs.index(run) + 1}" * several
     of_run = f", {run.path.resolve().name}" * several
