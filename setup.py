@@ -32,7 +32,7 @@ setup(
         "numpy>=1.21",
         "optuna>=4.0",
         "psutil>=5.9",
-        "pyarrow>=14",
+        "pyarrow>=14,<26",  # later ones install beside NumPy 1, but refuse to import
         "pyyaml>=5.4",
         "rich>=13",
         "rosbags>=0.11",

@@ -90,9 +90,10 @@ class DetectionArray:
         return numbers, names
 
     def of_class(self, wanted: Collection[str]) -> Bools:
-        """Which rows have a wanted class or none. With nothing wanted, all."""
+        """Which rows have a wanted class or none. Every row, if "all" or nothing is wanted."""
         numbers, names = self.classes()
-        passes = [not wanted or not name or name in wanted for name in names]
+        everything = not wanted or "all" in wanted
+        passes = [everything or not name or name in wanted for name in names]
         return np.array(passes, np.bool_)[numbers]
 
     def covariances(self) -> Floats:

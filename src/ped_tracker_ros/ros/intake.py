@@ -32,7 +32,7 @@ MIN_RATE_SAMPLES, MAX_RATE_SAMPLES = 10, 60
 @dataclass(frozen=True)
 class InputSettings(PoseSettings):
     detections_topic: str = parameter(topics.DETECTIONS, "", "vision_msgs/Detection3DArray")
-    classes: str = parameter(DEFAULT_CLASSES, "", "classes to track; empty: all")
+    classes: str = parameter(DEFAULT_CLASSES, "", "classes to track, separated by commas, or all")
     min_score: float = parameter(0.5, "", "least score of a detection", minimum=-1e9)
 
 
