@@ -5,64 +5,23 @@
     tracker: "holdtrack"
     reset_after_stall_s: 10.0    # s: a longer pause between stamps clears all tracks
     reset_after_jump_s: 1.0      # s: a stamp further back than this clears all tracks
-    min_existence: 0.25          # 
-    min_on_target: 0.39          # 
-    target_radius_m: 0.28        # 
-    always_publish_after_s: 0.5  # 
-    memory_s: 6.0                # 
-    standing_noise: 0.05         # 
-    walking_noise: 0.125         # 
-    turning_noise: 0.42          # 
-    standing_s: 7.0              # 
-    walking_s: 25.0              # 
-    turning_s: 1.5               # 
-    stop_share: 0.2              # 
-    born_standing: 0.3           # 
-    born_speed: 0.8              # 
-    drift_ratio: 1.7             # 
-    drift_s: 0.24                # 
-    white_ratio: 0.35            # 
-    noise_power: 0.3             # 
-    odometry_noise: 0.01         # 
-    birth_density: 0.1           # 
-    shape_weight: 0.8            # 
-    spread_gain: 1.5             # 
-    size_noise: 0.008            # 
-    bottom_noise: 0.015          # 
-    yaw_noise: 0.2               # 
-    heading_weight: 10.0         # 
-    axis_weight: 1.0             # 
-    companion_rate: 3.0          # 
-    companion_m: 1.0             # 
-    companion_m_s: 0.25          # 
-    body_radius_m: 0.25          # 
-    blind_sector_deg: 90.0       # 
-    learn_detector: true         # 
-    any_weight: 0.02             # 
-    streak_s: 0.56               # 
-    stander_weight: 0.37         # 
-    birth_odds: 2.0              # 
-    birth_gain: 1.0              # 
-    shade_gain: 1.0              # 
-    hit_odds: 40.0               # 
-    hit_gain: 1.3                # 
-    walk_gain: 0.7               # 
-    evidence_s: 0.5              # 
-    miss_gain: 3.0               # 
-    weak_gain: 0.7               # 
-    weak_hit_gain: 0.7           # 
-    clutter_gain: 0.7            # 
-    clutter_hit_gain: 0.7        # 
-    proven: 2.5                  # 
-    trusted: 0.7                 # 
-    leave_rate: 0.05             # 
-    hidden_leave_rate: 0.025     # 
-    ghost_leave_rate: 0.4        # 
-    prior_hits: 400.0            # 
-    prior_returns: 40.0          # 
-    miss_view: 0.05              # 
-    miss_hidden: 0.5             # 
-    return_view: 10.0            # 
-    return_hidden: 2.2           # 
-    return_s: 0.3                # 
-    forget_below: 0.012          # 
+    min_existence: 0.08          # existence at which a track is published
+    min_on_target: 0.275         # least chance that a coasting box is on its person
+    always_publish_after_s: 0.3  # s: unbroken detections that publish a track whatever their scores
+    memory_s: 6.5                # s: an unseen track is kept at most this long
+    standing_noise: 0.065        # m/√s: wander of a standing person
+    walking_noise: 0.11          # m/s/√s: change of velocity in a steady walk
+    turning_noise: 0.41          # m/s/√s: change of velocity in a manoeuvre
+    size_noise: 0.0075           # m/√s: change of a person's size
+    drift_ratio: 1.3             # variance of the detector's drift over its jitter
+    birth_density: 0.0053        # 1/m²: new tracks expected in a frame
+    shape_weight: 0.75           # weight of size and height in matching
+    score_weight: 1.12           # weight of a score's rank in existence
+    miss_penalty: 2.4            # 1/s: log odds lost while missed in plain view
+    leave_rate: 0.022            # 1/s: rate at which people leave
+    ghost_leave_rate: 0.18       # 1/s: further rate at which ghosts vanish
+    body_radius_m: 0.21          # m: radius that casts a person's shadow
+    blind_sector_deg: 90.0       # °: least empty arc taken as out of view; 360: none
+    heading_weight: 0.8          # how far yaw and walking direction correct each other
+    companion_rate: 2.1          # 1/s: how fast an unseen person takes up a companion's velocity
+    learn_detector: true         # learn the detector's noise, misses and clutter

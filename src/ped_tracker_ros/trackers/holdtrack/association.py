@@ -9,15 +9,15 @@ from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign
 from ped_tracker_ros.core.boxes import X, Y
 from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.jit import subkernel
-from ped_tracker_ros.trackers.holdtrack.detector import MEAN
+from ped_tracker_ros.trackers.holdtrack.detector import clutter
 from ped_tracker_ros.trackers.holdtrack.existence import existence
 from ped_tracker_ros.trackers.holdtrack.motion import likelihood
 from ped_tracker_ros.trackers.holdtrack.shape import shape_mismatch
 from ped_tracker_ros.trackers.holdtrack.state import MODES, STANDING, VX, VY, WALKING
 
 GATE_M, GATE_M_S, MAX_GATE_M = 1.5, 2.0, 4.0
-MIN_BIRTH_SHARE = 0.005
 MIN_ODDS = 0.3  # a likely shape makes up for no less
+COMPANION_M, COMPANION_M_S = 0.8, 0.3  # how near in place and in velocity
 COMPANION_EXISTENCE = 0.5
 
 
@@ -44,7 +44,7 @@ def associate(
     """
     gate = min(GATE_M + GATE_M_S * dt, MAX_GATE_M)
     starts, columns, costs = near_pairs(_centres(tracks), detections, gate)
-    births = settings.birth_density * (detector.birth_share[MEAN] + MIN_BIRTH_SHARE)
+    births = settings.birth_density * clutter(detector)
     for row in range(len(tracks)):
         track = tracks[row]
         detected = track.present * track.chance
@@ -56,7 +56,7 @@ def associate(
             )
             costs[pair] = FORBIDDEN
             if odds > MIN_ODDS:
-                mismatch = shape_mismatch(track, detections[column], detector, settings)
+                mismatch = shape_mismatch(track, detections[column], detector)
                 costs[pair] = settings.shape_weight * mismatch - math.log(odds)
     matches = assign(starts, columns, costs, len(detections), 0.0)
     for row, pair in enumerate(matches):
@@ -77,9 +77,7 @@ def follow_companions(tracks: Records, dt: float, settings: Record) -> None:
             slot = counts[seen]
             places[seen, slot, X], places[seen, slot, Y], rows[seen, slot] = track.x, track.y, row
             counts[seen] += 1
-    starts, columns, _ = near_pairs(
-        places[0][: counts[0]], places[1][: counts[1]], settings.companion_m
-    )
+    starts, columns, _ = near_pairs(places[0][: counts[0]], places[1][: counts[1]], COMPANION_M)
     share = -math.expm1(-dt * settings.companion_rate)
     for slot in range(counts[0]):
         track = tracks[rows[0, slot]]
@@ -87,7 +85,7 @@ def follow_companions(tracks: Records, dt: float, settings: Record) -> None:
         for pair in range(starts[slot], starts[slot + 1]):
             other = tracks[rows[1, columns[pair]]]
             vx, vy = other.vx - track.vx, other.vy - track.vy
-            alike = math.exp(-(vx * vx + vy * vy) / (2.0 * settings.companion_m_s**2))
+            alike = math.exp(-(vx * vx + vy * vy) / (2.0 * COMPANION_M_S**2))
             weight = alike * (1.0 - other.weights[STANDING])
             total, pull_x, pull_y = total + weight, pull_x + weight * vx, pull_y + weight * vy
         for m in range(WALKING, MODES):

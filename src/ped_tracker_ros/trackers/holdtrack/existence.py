@@ -4,52 +4,25 @@ import math
 
 from ped_tracker_ros.core.arrays import Floats, Record
 from ped_tracker_ros.core.jit import subkernel
-from ped_tracker_ros.trackers.holdtrack.detector import (
-    MEAN,
-    USUAL_BIRTH_SHARE,
-    USUAL_WEAK_SHARE,
-    WALKING_M_S,
-)
-from ped_tracker_ros.trackers.holdtrack.state import (
-    GAP_CLASSES,
-    GAP_EDGES_S,
-    IN_VIEW,
-    SIGHTS,
-    STANDING,
-)
+from ped_tracker_ros.trackers.holdtrack.state import GAP_CLASSES, GAP_EDGES_S, IN_VIEW, SIGHTS
 
-VELOCITY_SETTLES_S = 0.5
+# Log odds of being a person at the median score and the usual clutter: for one detection, and
+# for a lasting track. Each falls by its factor times the log of the clutter.
+BORN_EVIDENCE, LASTING_EVIDENCE = -1.64, 3.15
+BORN_PER_CLUTTER, LASTING_PER_CLUTTER = 0.6, 3.0
+BORN_SCORE_SHARE = 0.65  # one score says less than many
+EVIDENCE_S = 0.25
+MIN_EVIDENCE = -30.0
 
 
 @subkernel
 def _genuine(track: Record) -> float:
-    return 1.0 / (1.0 + math.exp(-track.evidence))
+    return 1.0 / (1.0 + math.exp(-max(track.evidence, MIN_EVIDENCE)))
 
 
 @subkernel
 def existence(track: Record) -> float:
     return float(track.present * _genuine(track))
-
-
-@subkernel
-def walking(track: Record) -> float:
-    """From 0 to 1: how surely the track moves, which ghosts seldom do."""
-    pace = min(1.0, (track.vx**2 + track.vy**2) / WALKING_M_S**2)
-    settled = min(1.0, track.seen_s / VELOCITY_SETTLES_S)
-    return float((1.0 - track.weights[STANDING]) * pace * settled)
-
-
-@subkernel
-def detector_credit(detector: Record, settings: Record) -> tuple[float, float]:
-    """Log odds for a new and an old track. Clutter lowers them; low scores on people raise them."""
-    weak = math.log((detector.weak_share[MEAN] + 0.02) / (USUAL_WEAK_SHARE + 0.02))
-    clutter = math.log((detector.birth_share[MEAN] + 0.005) / (USUAL_BIRTH_SHARE + 0.005))
-    return (
-        math.log(settings.birth_odds) + settings.weak_gain * weak - settings.clutter_gain * clutter,
-        math.log(settings.hit_odds)
-        + settings.weak_hit_gain * weak
-        - settings.clutter_hit_gain * clutter,
-    )
 
 
 @subkernel
@@ -63,12 +36,10 @@ def _close_gap(track: Record) -> None:
 
 
 @subkernel
-def start_existence(
-    track: Record, strength: float, shade: float, credit: float, settings: Record
-) -> None:
-    """A low score counts for less against someone who is partly hidden."""
-    track.evidence = credit + settings.birth_gain * strength + settings.shade_gain * shade
-    track.streak, track.seen_s, track.proven, track.out_of_view = 0, 0.0, False, False
+def start_existence(track: Record, strength: float, log_clutter: float, settings: Record) -> None:
+    from_score = BORN_SCORE_SHARE * settings.score_weight * strength
+    track.evidence = BORN_EVIDENCE + from_score - BORN_PER_CLUTTER * log_clutter
+    track.streak = 0
     _close_gap(track)
 
 
@@ -79,18 +50,17 @@ def predict_existence(track: Record, dt: float, chances: Floats, settings: Recor
         track.gap_class += track.gap_s > edge
     track.chance = chances[track.gap_class, track.sight]
     track.gap_s += dt
-    leave_rate = settings.hidden_leave_rate if track.gap_class else settings.leave_rate
-    leave_rate += settings.ghost_leave_rate * (1.0 - _genuine(track))
+    leave_rate = settings.leave_rate + settings.ghost_leave_rate * (1.0 - _genuine(track))
     track.present *= math.exp(-dt * leave_rate)
 
 
 @subkernel
-def count_hit(track: Record, strength: float, dt: float, credit: float, settings: Record) -> None:
+def count_hit(
+    track: Record, strength: float, log_clutter: float, dt: float, settings: Record
+) -> None:
     """Evidence moves towards a level rather than adding up: a ghost that lasts is still a ghost."""
-    track.seen_s += dt
-    level = credit + settings.hit_gain * strength + settings.walk_gain * walking(track)
-    track.evidence -= math.expm1(-dt / settings.evidence_s) * (level - track.evidence)
-    track.proven |= track.evidence > settings.proven
+    level = LASTING_EVIDENCE + settings.score_weight * strength - LASTING_PER_CLUTTER * log_clutter
+    track.evidence -= math.expm1(-dt / EVIDENCE_S) * (level - track.evidence)
     _close_gap(track)
 
 
@@ -101,4 +71,4 @@ def count_miss(track: Record, dt: float, settings: Record) -> None:
     track.misses[track.gap_class, track.sight] += 1.0
     track.present *= (1.0 - track.chance) / (1.0 - track.present * track.chance)
     if track.sight == IN_VIEW:
-        track.evidence -= settings.miss_gain * dt
+        track.evidence -= settings.miss_penalty * dt

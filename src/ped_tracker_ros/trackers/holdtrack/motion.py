@@ -34,7 +34,10 @@ from ped_tracker_ros.trackers.holdtrack.state import (
 
 TAIL = 4.0  # degrees of freedom of Student's t; `_density` has its power written out
 MIN_WEIGHT = 1e-9
-BORN_TURNING = 0.3  # of those who are not standing
+BORN_WEIGHTS, BORN_SPEED_M_S = (0.22, 0.55, 0.23), 0.72
+STANDING_S, WALKING_S, TURNING_S = 7.0, 18.0, 0.5  # mean time in each mode
+STOP_SHARE = 0.16  # of manoeuvres, those that end in standing
+DRIFT_S = 0.22  # how long the detector's error lasts
 
 
 class Transition(NamedTuple):
@@ -44,23 +47,21 @@ class Transition(NamedTuple):
     switches: Floats  # the chance of going from a mode (row) to another
     error_kept: float
     error_variance: float
-    odometry_variance: float
 
 
 @subkernel
-def transition(dt: float, drift: float, sensor_speed: float, settings: Record) -> Transition:
+def transition(dt: float, drift: float) -> Transition:
     """People start, stop and change course by way of the turning mode."""
-    start, turn = -math.expm1(-dt / settings.standing_s), -math.expm1(-dt / settings.walking_s)
-    settle = -math.expm1(-dt / settings.turning_s)
+    start, turn = -math.expm1(-dt / STANDING_S), -math.expm1(-dt / WALKING_S)
+    settle = -math.expm1(-dt / TURNING_S)
     switches = np.zeros((MODES, MODES))
     switches[STANDING, STANDING], switches[STANDING, TURNING] = 1.0 - start, start
     switches[WALKING, WALKING], switches[WALKING, TURNING] = 1.0 - turn, turn
     switches[TURNING, TURNING] = 1.0 - settle
-    switches[TURNING, STANDING] = settle * settings.stop_share
-    switches[TURNING, WALKING] = settle * (1.0 - settings.stop_share)
-    kept = math.exp(-dt / settings.drift_s)
-    odometry = (settings.odometry_noise * sensor_speed) ** 2 * dt
-    return Transition(dt, switches, kept, (1.0 - kept * kept) * drift, odometry)
+    switches[TURNING, STANDING] = settle * STOP_SHARE
+    switches[TURNING, WALKING] = settle * (1.0 - STOP_SHARE)
+    kept = math.exp(-dt / DRIFT_S)
+    return Transition(dt, switches, kept, (1.0 - kept * kept) * drift)
 
 
 @subkernel
@@ -77,19 +78,15 @@ def _summarise(track: Record) -> None:
 
 
 @subkernel
-def start_motion(
-    track: Record, x: float, y: float, noise: float, drift: float, settings: Record
-) -> None:
+def start_motion(track: Record, x: float, y: float, noise: float, drift: float) -> None:
     modes = track.modes
     for m in range(MODES):
         for entry in range(MODE_SIZE):
             modes[m, entry] = 0.0
         modes[m, PX], modes[m, PY] = x, y
         modes[m, PP], modes[m, PE], modes[m, EE] = noise + drift, -drift, drift
-        modes[m, VV] = 0.0 if m == STANDING else settings.born_speed**2
-    track.weights[STANDING] = settings.born_standing
-    track.weights[WALKING] = (1.0 - settings.born_standing) * (1.0 - BORN_TURNING)
-    track.weights[TURNING] = (1.0 - settings.born_standing) * BORN_TURNING
+        modes[m, VV] = 0.0 if m == STANDING else BORN_SPEED_M_S**2
+        track.weights[m] = BORN_WEIGHTS[m]
     _summarise(track)
 
 
@@ -140,7 +137,7 @@ def predict(track: Record, step: Transition, scratch: Floats, settings: Record) 
             modes[m, EX + axis] *= kept
         # White acceleration in continuous time, so that the frame rate does not matter.
         q = acceleration * acceleration * dt
-        noise = (q * dt * dt / 3.0 + step.odometry_variance, q * dt / 2.0, q)
+        noise = (q * dt * dt / 3.0, q * dt / 2.0, q)
         modes[m, PP], modes[m, PV], modes[m, VV] = predict_covariance(
             (modes[m, PP], modes[m, PV], modes[m, VV]), dt, noise
         )

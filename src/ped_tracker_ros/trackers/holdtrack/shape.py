@@ -25,6 +25,9 @@ UNKNOWN_VARIANCE = 1e12
 ERROR_TO_JITTER = 2.0
 MIN_SHAPE_VARIANCE = 0.02**2
 MAX_SHAPE_SURPRISE = 9.0
+SPREAD_MARGIN = 1.4
+BOTTOM_NOISE, YAW_NOISE = 0.015, 0.33  # m and rad per √s
+BOX_FOLLOWS_PATH, PATH_FOLLOWS_BOX = 8.0, 2.8
 # How far a walker's box and path differ: by a sway in m/s, and by an angle in radians.
 SWAY_VARIANCE, ANGLE_VARIANCE = 0.015, 0.04
 
@@ -37,11 +40,11 @@ def forget_shape(track: Record) -> None:
 
 
 @subkernel
-def predict_shape(track: Record, dt: float, odometry_variance: float, settings: Record) -> None:
+def predict_shape(track: Record, dt: float, settings: Record) -> None:
     for part in (LENGTH, WIDTH, HEIGHT):
         track.shape_variance[part] += settings.size_noise**2 * dt
-    track.shape_variance[BOTTOM] += settings.bottom_noise**2 * dt + odometry_variance
-    track.axis_variance += settings.yaw_noise**2 * dt
+    track.shape_variance[BOTTOM] += BOTTOM_NOISE**2 * dt
+    track.axis_variance += YAW_NOISE**2 * dt
 
 
 @subkernel
@@ -65,24 +68,30 @@ def correct_shape(track: Record, box: Floats, detector: Record) -> None:
 
 
 @subkernel
-def shape_mismatch(track: Record, box: Floats, detector: Record, settings: Record) -> float:
+def shape_mismatch(track: Record, box: Floats, detector: Record) -> float:
     """Minus the log likelihood of the box's shape; 0 for a usual match."""
     total = 0.0
     for part, value in enumerate(shape_of(box)):
-        variance = settings.spread_gain * detector.spread[part, MEAN] ** 2 + MIN_SHAPE_VARIANCE
+        variance = SPREAD_MARGIN * detector.spread[part, MEAN] ** 2 + MIN_SHAPE_VARIANCE
         surprise = (value - track.shape[part]) ** 2 / (variance + track.shape_variance[part])
         total += min(surprise, MAX_SHAPE_SURPRISE) - 1.0
     return total / 2.0
 
 
 @subkernel
+def _heading_trust(detector: Record, settings: Record) -> float:
+    """0 for a detector whose boxes do not point the way that people walk."""
+    return float(settings.heading_weight * max(detector.alignment[MEAN], 0.0))
+
+
+@subkernel
 def steer_along_box(track: Record, detector: Record, settings: Record) -> None:
-    """Turn an uncertain velocity towards the box's axis, if this detector's boxes point ahead."""
+    """Turn an uncertain velocity towards the box's axis."""
     yaw, modes = 0.5 * math.atan2(track.axis_sin, track.axis_cos), track.modes
     left_x, left_y = -math.sin(yaw), math.cos(yaw)
     for m in range(WALKING, MODES):
         vx, vy = modes[m, VX], modes[m, VY]
-        doubt = settings.axis_weight * max(detector.alignment[MEAN], 0.0) * modes[m, VV]
+        doubt = PATH_FOLLOWS_BOX * _heading_trust(detector, settings) * modes[m, VV]
         slack = SWAY_VARIANCE + (ANGLE_VARIANCE + track.axis_variance) * (vx * vx + vy * vy)
         sideways = (vx * left_x + vy * left_y) * doubt / (doubt + slack)
         modes[m, VX] -= sideways * left_x
@@ -94,8 +103,7 @@ def write_box(track: Record, box: Floats, detector: Record, settings: Record) ->
     """Yaw blends the detected axis with the walking direction, each by how well it is known."""
     vx, vy, shape = track.vx, track.vy, track.shape
     slack = SWAY_VARIANCE + track.modes[WALKING, VV] + ANGLE_VARIANCE * (vx * vx + vy * vy)
-    trust = settings.heading_weight * max(detector.alignment[MEAN], 0.0)
-    weight = trust * track.axis_variance / slack
+    weight = BOX_FOLLOWS_PATH * _heading_trust(detector, settings) * track.axis_variance / slack
     cos, sin = track.axis_cos + weight * (vx * vx - vy * vy), track.axis_sin + weight * 2 * vx * vy
     box[X], box[Y], box[Z] = track.x, track.y, shape[BOTTOM] + shape[HEIGHT] / 2.0
     box[L], box[W], box[H] = shape[LENGTH], shape[WIDTH], shape[HEIGHT]

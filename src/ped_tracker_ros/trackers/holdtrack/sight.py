@@ -23,18 +23,15 @@ MIN_RANGE_M = 0.3
 OCCLUDER_EXISTENCE, OCCLUDER_VARIANCE = 0.5, 0.1
 PARTLY_HIDDEN_FROM, HIDDEN_FROM = 0.25, 0.75
 WAYPOINT_SPACING_M = 0.2
-MAX_SENSOR_SPEED_M_S = 30.0
 # A few people leave wide sectors empty by chance, so the field of view is measured in births.
 BIRTHS_TO_JUDGE_VIEW, BIRTHS_TO_FORGET_VIEW = 15, 200
 
 
 @subkernel
-def move_sensor(scene: Record, x: float, y: float, dt: float) -> None:
+def move_sensor(scene: Record, x: float, y: float) -> None:
     """Trackers are not told where the sensor points, so the direction of travel stands in."""
     if math.isnan(x - scene.x):
-        scene.speed, scene.way_x, scene.way_y = 0.0, x, y
-    elif dt > 0.0:
-        scene.speed = min(math.hypot(x - scene.x, y - scene.y) / dt, MAX_SENSOR_SPEED_M_S)
+        scene.way_x, scene.way_y = x, y
     scene.x, scene.y = x, y
     if math.hypot(x - scene.way_x, y - scene.way_y) > WAYPOINT_SPACING_M:
         scene.heading = math.atan2(y - scene.way_y, x - scene.way_x)
@@ -85,17 +82,18 @@ def _blind_sectors(scene: Record, detections: Floats, settings: Record) -> Bools
 
 
 @subkernel
-def look(tracks: Records, detections: Floats, scene: Record, settings: Record) -> Floats:
-    """Set each track's sight. Returns the range of the nearest person along each bearing.
+def look(tracks: Records, detections: Floats, scene: Record, settings: Record) -> None:
+    """Set each track's sight.
 
-    Drawing everyone into that buffer takes linear time, where testing pairs would not.
+    Everyone is drawn into a buffer of the nearest range along each bearing. That takes linear
+    time, where testing pairs would not.
     """
-    depths = np.empty(BEARINGS)
-    depths[:] = np.inf
     if math.isnan(scene.x):
         for row in range(len(tracks)):
             tracks[row].sight, tracks[row].out_of_view = NO_SENSOR, False
-        return depths
+        return
+    depths = np.empty(BEARINGS)
+    depths[:] = np.inf
     polar = np.empty((len(tracks), 2))
     for row in range(len(tracks)):
         track = tracks[row]
@@ -117,13 +115,3 @@ def look(tracks: Records, detections: Floats, scene: Record, settings: Record) -
             else IN_VIEW
         )
         track.out_of_view = blind[_sector(bearing)]
-    return depths
-
-
-@subkernel
-def shade_at(depths: Floats, scene: Record, x: float, y: float, settings: Record) -> float:
-    """The share of a person at (x, y) that others hide; 0 without a sensor position."""
-    if math.isnan(scene.x):
-        return 0.0
-    distance, bearing = _polar(scene, x, y)
-    return _hidden_share(depths, distance, bearing, settings.body_radius_m)

@@ -7,74 +7,73 @@ import numpy as np
 from ped_tracker_ros.parameters import parameter
 from ped_tracker_ros.trackers.base import TrackerParameters
 
-
-def _p(default: float, low: float, high: float) -> float:
-    return parameter(default, "", "", minimum=-1e9, tune=(low, high))
+POSITIVE = 1e-6
 
 
 @dataclass(frozen=True)
 class HoldTrackParameters(TrackerParameters):
-    min_existence: float = _p(0.25, 0.08, 0.6)
-    min_on_target: float = _p(0.39, 0.15, 0.7)
-    target_radius_m: float = _p(0.28, 0.15, 0.6)
-    always_publish_after_s: float = parameter(0.5, "", "")
-    memory_s: float = _p(6.0, 3.0, 10.0)
-    standing_noise: float = _p(0.05, 0.02, 0.15)
-    walking_noise: float = _p(0.125, 0.05, 0.4)
-    turning_noise: float = _p(0.42, 0.4, 1.5)
-    standing_s: float = _p(7.0, 2.0, 60.0)
-    walking_s: float = _p(25.0, 4.0, 60.0)
-    turning_s: float = _p(1.5, 0.3, 6.0)
-    stop_share: float = _p(0.2, 0.05, 0.7)
-    born_standing: float = _p(0.3, 0.05, 0.7)
-    born_speed: float = _p(0.8, 0.4, 1.5)
-    drift_ratio: float = _p(1.7, 0.5, 5.0)
-    drift_s: float = _p(0.24, 0.1, 1.0)
-    white_ratio: float = _p(0.35, 0.15, 1.5)
-    noise_power: float = _p(0.3, 0.05, 0.8)
-    odometry_noise: float = _p(0.01, 0.002, 0.05)
-    birth_density: float = _p(0.1, 0.01, 0.5)
-    shape_weight: float = _p(0.8, 0.2, 2.0)
-    spread_gain: float = _p(1.5, 0.5, 3.0)
-    size_noise: float = _p(0.008, 0.007, 0.05)
-    bottom_noise: float = _p(0.015, 0.012, 0.1)
-    yaw_noise: float = _p(0.2, 0.15, 1.0)
-    heading_weight: float = _p(10.0, 1.0, 30.0)
-    axis_weight: float = _p(1.0, 0.1, 5.0)
-    companion_rate: float = _p(3.0, 0.5, 10.0)
-    companion_m: float = _p(1.0, 0.7, 2.0)
-    companion_m_s: float = _p(0.25, 0.1, 0.7)
-    body_radius_m: float = _p(0.25, 0.15, 0.45)
-    blind_sector_deg: float = parameter(90.0, "", "")
-    learn_detector: bool = parameter(True, "", "")
-    any_weight: float = _p(0.02, 0.003, 0.3)
-    streak_s: float = _p(0.56, 0.1, 3.0)
-    stander_weight: float = _p(0.37, 0.1, 1.0)
-    birth_odds: float = _p(2.0, 0.3, 10.0)
-    birth_gain: float = _p(1.0, 0.3, 3.0)
-    shade_gain: float = _p(1.0, 0.1, 4.0)
-    hit_odds: float = _p(40.0, 4.0, 1000.0)
-    hit_gain: float = _p(1.3, 0.4, 4.0)
-    walk_gain: float = _p(0.7, 0.05, 4.0)
-    evidence_s: float = _p(0.5, 0.15, 3.0)
-    miss_gain: float = _p(3.0, 0.5, 15.0)
-    weak_gain: float = _p(0.7, 0.1, 3.0)
-    weak_hit_gain: float = _p(0.7, 0.1, 3.0)
-    clutter_gain: float = _p(0.7, 0.05, 3.0)
-    clutter_hit_gain: float = _p(0.7, 0.05, 3.0)
-    proven: float = _p(2.5, 0.5, 5.0)
-    trusted: float = _p(0.7, 0.1, 3.0)
-    leave_rate: float = _p(0.05, 0.01, 0.4)
-    hidden_leave_rate: float = _p(0.025, 0.005, 0.3)
-    ghost_leave_rate: float = _p(0.4, 0.05, 5.0)
-    prior_hits: float = _p(400.0, 30.0, 2000.0)
-    prior_returns: float = _p(40.0, 2.0, 200.0)
-    miss_view: float = _p(0.05, 0.02, 0.2)
-    miss_hidden: float = _p(0.5, 0.15, 0.8)
-    return_view: float = _p(10.0, 2.0, 25.0)
-    return_hidden: float = _p(2.2, 0.5, 8.0)
-    return_s: float = _p(0.3, 0.08, 1.5)
-    forget_below: float = _p(0.012, 0.001, 0.05)
+    min_existence: float = parameter(
+        0.08, "", "existence at which a track is published", maximum=1.0, tune=(0.03, 0.6)
+    )
+    min_on_target: float = parameter(
+        0.275, "", "least chance that a coasting box is on its person", maximum=1.0, tune=(0.1, 0.7)
+    )
+    always_publish_after_s: float = parameter(
+        0.3, "s", "unbroken detections that publish a track whatever their scores"
+    )
+    memory_s: float = parameter(
+        6.5, "s", "an unseen track is kept at most this long", maximum=60.0, tune=(2.0, 10.0)
+    )
+    standing_noise: float = parameter(
+        0.065, "m/√s", "wander of a standing person", maximum=100.0, tune=(0.02, 0.2)
+    )
+    walking_noise: float = parameter(
+        0.11, "m/s/√s", "change of velocity in a steady walk", maximum=100.0, tune=(0.05, 0.4)
+    )
+    turning_noise: float = parameter(
+        0.41, "m/s/√s", "change of velocity in a manoeuvre", maximum=100.0, tune=(0.25, 1.5)
+    )
+    size_noise: float = parameter(
+        0.0075, "m/√s", "change of a person's size", maximum=100.0, tune=(0.003, 0.05)
+    )
+    drift_ratio: float = parameter(
+        1.3, "", "variance of the detector's drift over its jitter", maximum=100.0, tune=(0.5, 5.0)
+    )
+    birth_density: float = parameter(
+        0.0053, "1/m²", "new tracks expected in a frame", minimum=POSITIVE, tune=(0.001, 0.03)
+    )
+    shape_weight: float = parameter(
+        0.75, "", "weight of size and height in matching", maximum=100.0, tune=(0.2, 2.0)
+    )
+    score_weight: float = parameter(
+        1.12, "", "weight of a score's rank in existence", maximum=10.0, tune=(0.4, 3.0)
+    )
+    miss_penalty: float = parameter(
+        2.4, "1/s", "log odds lost while missed in plain view", maximum=100.0, tune=(0.5, 10.0)
+    )
+    leave_rate: float = parameter(
+        0.022, "1/s", "rate at which people leave", minimum=POSITIVE, maximum=10.0, tune=(0.01, 0.3)
+    )
+    ghost_leave_rate: float = parameter(
+        0.18, "1/s", "further rate at which ghosts vanish", maximum=100.0, tune=(0.05, 2.0)
+    )
+    body_radius_m: float = parameter(
+        0.21, "m", "radius that casts a person's shadow", maximum=10.0, tune=(0.15, 0.4)
+    )
+    blind_sector_deg: float = parameter(
+        90.0, "°", "least empty arc taken as out of view; 360: none", minimum=5.0, maximum=360.0
+    )
+    heading_weight: float = parameter(
+        0.8,
+        "",
+        "how far yaw and walking direction correct each other",
+        maximum=100.0,
+        tune=(0.2, 4),
+    )
+    companion_rate: float = parameter(
+        2.1, "1/s", "how fast an unseen person takes up a companion's velocity", tune=(0.5, 8.0)
+    )
+    learn_detector: bool = parameter(True, "", "learn the detector's noise, misses and clutter")
 
 
 STANDING, WALKING, TURNING = range(3)
@@ -112,13 +111,12 @@ TRACK = np.dtype(
         ("present", np.float64),  # chance that it has not left
         ("chance", np.float64),  # of a detection in this step, if present
         ("gap_s", np.float64),  # since the last detection
-        ("seen_s", np.float64),
         ("streak", np.int64),  # detections in a row
         ("gap_class", np.int64),
         ("sight", np.int64),
-        ("misses", np.float64, (GAP_CLASSES, SIGHTS)),  # of the present gap
+        ("misses", np.float64, (GAP_CLASSES, SIGHTS)),  # of the current gap
         ("out_of_view", np.bool_),
-        ("proven", np.bool_),
+        ("published", np.bool_),
     ],
     align=True,
 )
@@ -134,7 +132,6 @@ DETECTOR = np.dtype(
         ("spread", np.float64, (SHAPE_SIZE, 2)),  # deviation from a track's shape
         ("alignment", np.float64, (2,)),  # of boxes with the walking direction, from -1 to 1
         ("birth_share", np.float64, (2,)),  # of all detections
-        ("weak_share", np.float64, (2,)),  # of low scores, those that are of proven tracks
     ],
     align=True,
 )
@@ -144,7 +141,7 @@ SCENE = np.dtype(
         ("tracks", np.int64),
         ("born", np.int64),
         # Of the sensor; its heading is the direction in which it moved from the waypoint before.
-        *[(name, np.float64) for name in ("x", "y", "speed", "heading", "way_x", "way_y")],
+        *[(name, np.float64) for name in ("x", "y", "heading", "way_x", "way_y")],
         ("in_view_until", np.int64, (SECTORS,)),  # counted in births
     ],
     align=True,

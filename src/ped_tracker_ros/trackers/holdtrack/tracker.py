@@ -6,17 +6,16 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Record, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
-from ped_tracker_ros.core.boxes import SCORE, X, Y
+from ped_tracker_ros.core.boxes import X, Y
 from ped_tracker_ros.core.jit import kernel, subkernel
 from ped_tracker_ros.limits import MAX_COORDINATE_M
 from ped_tracker_ros.trackers.base import Frame, Tracker, Tracks
 from ped_tracker_ros.trackers.holdtrack.association import associate, follow_companions
 from ped_tracker_ros.trackers.holdtrack.detector import (
+    clutter,
     detection_chances,
-    learn_mean,
-    learn_misses,
-    learn_noise,
-    learn_score,
+    learn_births,
+    learn_from_match,
     new_detector,
     position_drift,
     position_noise,
@@ -26,11 +25,9 @@ from ped_tracker_ros.trackers.holdtrack.detector import (
 from ped_tracker_ros.trackers.holdtrack.existence import (
     count_hit,
     count_miss,
-    detector_credit,
     existence,
     predict_existence,
     start_existence,
-    walking,
 )
 from ped_tracker_ros.trackers.holdtrack.motion import (
     chance_within,
@@ -47,7 +44,7 @@ from ped_tracker_ros.trackers.holdtrack.shape import (
     steer_along_box,
     write_box,
 )
-from ped_tracker_ros.trackers.holdtrack.sight import look, move_sensor, shade_at
+from ped_tracker_ros.trackers.holdtrack.sight import look, move_sensor
 from ped_tracker_ros.trackers.holdtrack.state import (
     MODE_SIZE,
     MODES,
@@ -59,37 +56,20 @@ from ped_tracker_ros.trackers.storage import OutputWithCovariances, new_output, 
 
 # Tracks age by at least this share of a frame in a step, so they end even if stamps stand still.
 MIN_AGEING = 0.1
-WEAK_STRENGTH = math.log(2.0 * 0.15)
-
-
-@subkernel
-def _learn(
-    detector: Record, track: Record, box: Floats, strength: float, dt: float, settings: Record
-) -> None:
-    """From a match. Ghosts flicker and stand still, so long streaks and walkers count most."""
-    steady = min(1.0, track.streak * dt / settings.streak_s) ** 2
-    learn_score(detector, box[SCORE], steady * (settings.stander_weight + walking(track)))
-    if settings.learn_detector and track.evidence > settings.trusted:
-        learn_misses(detector, track)
-        learn_noise(detector, track, box, strength, settings)
-
-
-@subkernel
-def _learn_clutter(detector: Record, born: float, proven: float, strength: float) -> None:
-    learn_mean(detector.birth_share, born)
-    if strength < WEAK_STRENGTH:
-        learn_mean(detector.weak_share, proven)
+MIN_PRESENT = 0.02
+TARGET_RADIUS_M = 0.235
+KEEP_SHARE = 0.75  # of `min_existence`, for a published track, so that it does not flicker
 
 
 @subkernel
 def _is_published(track: Record, settings: Record) -> bool:
     if track.streak >= max(2.0, settings.always_publish_after_s * settings.fps):
         return True
-    if existence(track) < settings.min_existence:
+    if existence(track) < settings.min_existence * (KEEP_SHARE if track.published else 1.0):
         return False
     if track.streak > 0:
         return True
-    on_target = track.present * chance_within(track, settings.target_radius_m)
+    on_target = track.present * chance_within(track, TARGET_RADIUS_M)
     return bool(on_target >= settings.min_on_target and not track.out_of_view)
 
 
@@ -98,7 +78,8 @@ def _publish(tracks: Records, detector: Record, settings: Record) -> OutputWithC
     rows, count = np.empty(len(tracks), np.int64), 0
     for row in range(len(tracks)):
         rows[count] = row
-        count += _is_published(tracks[row], settings)
+        tracks[row].published = _is_published(tracks[row], settings)
+        count += tracks[row].published
     ids, boxes, scores, velocities, coasting = new_output(count)
     covariances = np.empty((count, 2, 2))
     for slot in range(count):
@@ -117,11 +98,39 @@ def _forget_the_lost(tracks: Records, settings: Record) -> int:
     """Move the tracks that live on to the front, and count them."""
     count = 0
     for row in range(len(tracks)):
-        if tracks[row].gap_s <= settings.memory_s and tracks[row].present >= settings.forget_below:
+        if tracks[row].gap_s <= settings.memory_s and tracks[row].present >= MIN_PRESENT:
             if count != row:
                 tracks[count] = tracks[row]
             count += 1
     return count
+
+
+@subkernel
+def _match(
+    track: Record,
+    box: Floats,
+    strength: float,
+    noise: float,
+    dt: float,
+    detector: Record,
+    settings: Record,
+) -> None:
+    remember(track, box)
+    correct(track, box[X], box[Y], noise)
+    correct_shape(track, box, detector)
+    count_hit(track, strength, math.log(clutter(detector)), dt, settings)
+
+
+@subkernel
+def _start(
+    track: Record, box: Floats, strength: float, noise: float, detector: Record, settings: Record
+) -> None:
+    start_motion(track, box[X], box[Y], noise, position_drift(detector, settings))
+    forget_shape(track)
+    correct_shape(track, box, detector)
+    start_existence(track, strength, math.log(clutter(detector)), settings)
+    remember(track, box)
+    track.published = False
 
 
 @kernel
@@ -137,18 +146,17 @@ def _step(
 ) -> OutputWithCovariances:
     scene, detector, settings = scene_row[0], detector_row[0], settings_row[0]
     alive, ageing = tracks[: scene.tracks], max(dt, MIN_AGEING / settings.fps)
-    strengths, noises = rate_scores(detector, detections, settings), np.empty(len(detections))
+    strengths, noises = rate_scores(detector, detections), np.empty(len(detections))
     for column, strength in enumerate(strengths):
-        noises[column] = position_noise(detector, strength, settings)
-    drift, chances = position_drift(detector, settings), detection_chances(detector, settings)
-    birth_credit, hit_credit = detector_credit(detector, settings)
+        noises[column] = position_noise(detector, strength)
 
-    move_sensor(scene, sensor_x, sensor_y, dt)
-    step, scratch = transition(dt, drift, scene.speed, settings), np.empty((MODES, MODE_SIZE))
+    step, scratch = transition(dt, position_drift(detector, settings)), np.empty((MODES, MODE_SIZE))
     for row in range(len(alive)):
         predict(alive[row], step, scratch, settings)
-        predict_shape(alive[row], dt, step.odometry_variance, settings)
-    depths = look(alive, detections, scene, settings)
+        predict_shape(alive[row], dt, settings)
+    move_sensor(scene, sensor_x, sensor_y)
+    look(alive, detections, scene, settings)
+    chances = detection_chances(detector, settings)
     for row in range(len(alive)):
         predict_existence(alive[row], ageing, chances, settings)
 
@@ -159,32 +167,22 @@ def _step(
             if track.streak > 0:
                 steer_along_box(track, detector, settings)
             count_miss(track, ageing, settings)
-            continue
-        box, taken[column] = detections[column], True
-        if dt == ageing:
-            _learn(detector, track, box, strengths[column], dt, settings)
-        remember(track, box)
-        correct(track, box[X], box[Y], noises[column])
-        correct_shape(track, box, detector)
-        count_hit(track, strengths[column], ageing, hit_credit, settings)
-        if settings.learn_detector:
-            _learn_clutter(detector, 0.0, 1.0 * track.proven, strengths[column])
+        else:
+            box, taken[column] = detections[column], True
+            if dt == ageing:
+                learn_from_match(detector, track, box, strengths[column], settings)
+            _match(track, box, strengths[column], noises[column], ageing, detector, settings)
+    if settings.learn_detector and scene.born > 0:
+        learn_births(detector, taken)
     follow_companions(alive, dt, settings)
     scene.tracks = _forget_the_lost(alive, settings)
 
     for column in range(len(detections)):
         if not taken[column]:
-            track, box = tracks[scene.tracks], detections[column]
-            scene.tracks += 1
+            track = tracks[scene.tracks]
+            _start(track, detections[column], strengths[column], noises[column], detector, settings)
             track.id = scene.born = scene.born + 1
-            start_motion(track, box[X], box[Y], noises[column], drift, settings)
-            forget_shape(track)
-            correct_shape(track, box, detector)
-            shade = shade_at(depths, scene, box[X], box[Y], settings)
-            start_existence(track, strengths[column], shade, birth_credit, settings)
-            remember(track, box)
-            if settings.learn_detector and len(alive):
-                _learn_clutter(detector, 1.0, 0.0, strengths[column])
+            scene.tracks += 1
     return _publish(tracks[: scene.tracks], detector, settings)
 
 
