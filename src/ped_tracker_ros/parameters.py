@@ -26,7 +26,9 @@ class Declaration:
         """`given` as the declared type. Text is parsed, as it comes from options and YAML."""
         kind = type(self.default)
         if kind is str:
-            return str(given)
+            if isinstance(given, list | dict):
+                raise InputError(f"{name} must be one line of text, not a list or mapping")
+            return "" if given is None else str(given)  # YAML reads `name:` as None
         if kind is bool:
             if str(given).lower() not in ("true", "false"):
                 raise InputError(f"{name} must be true or false, not {given!r}")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,9 @@ from ped_tracker_ros.wrappers.drivers.base import Driver, Refusal, Step
 from ped_tracker_ros.wrappers.remote import RemoteParameters, RemoteTracker, ask
 
 TIME_LIMITS = ("step_timeout_s", "start_timeout_s")
+
+# Why an import hung or ended its process, or None if it did neither.
+_tried: dict[Plugin, str | None] = {}
 
 
 def _checked(result: object) -> Tracks:
@@ -30,6 +34,8 @@ def _columns(tracks: Tracks) -> tuple[Any, ...]:
 @cache
 def plugin_type(plugin: Plugin) -> type[Tracker[Any]]:
     """The user's class, extended by the time limits and by checks of what it returns."""
+    if cause := _tried.get(plugin):
+        raise TrackerError(cause)
     kind = load(plugin)
 
     def update(self: Tracker[Any], frame: Frame) -> Tracks:
@@ -89,8 +95,38 @@ class PluginDriver(Driver):
         self.tracker.close()
 
 
+class ImportDriver(PluginDriver):
+    """Only imports the plugin."""
+
+    def __init__(self, plugin: tuple[str, str], path: list[str]) -> None:
+        sys.path[:] = path
+        with suppress(InputError):  # the parent will meet it too
+            load(Plugin(*plugin))
+
+    def facts(self) -> dict[str, Any]:
+        return {}
+
+
+def _limits(values: Mapping[str, Any]) -> RemoteParameters:
+    return RemoteParameters(**{name: values[name] for name in TIME_LIMITS if name in values})
+
+
+def try_import(plugin: Plugin, values: Mapping[str, Any]) -> None:
+    """In a child process. If that hangs or dies, `plugin_type` raises TrackerError from now on."""
+    if plugin in _tried:
+        return
+    limits, child = _limits(values), Child(quiet=True)
+    try:
+        ask(child, limits, "start", f"{__name__}:ImportDriver", tuple(plugin), sys.path)
+        _tried[plugin] = None
+    except TrackerError as error:
+        _tried[plugin] = f"while importing {plugin.source}: {error}"
+    finally:
+        child.end()
+
+
 def _start(plugin: Plugin, values: Mapping[str, Any]) -> tuple[Child, dict[str, Any]]:
-    limits = RemoteParameters(**{name: values[name] for name in TIME_LIMITS if name in values})
+    limits = _limits(values)
     texts = {name: str(value) for name, value in values.items()}
     child = Child()
     return child, ask(

@@ -1,12 +1,13 @@
 """Finding a tracker by name. A tracker's module is imported only when it is asked for."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from ped_tracker_ros.errors import unknown
 from ped_tracker_ros.trackers.base import Tracker
-from ped_tracker_ros.trackers.guarded import guard, has_time_limits, plugin_type
+from ped_tracker_ros.trackers.guarded import guard, has_time_limits, plugin_type, try_import
 from ped_tracker_ros.trackers.plugins import Plugin, installed, locate
 from ped_tracker_ros.wrappers.catalogue import UPSTREAMS
 from ped_tracker_ros.wrappers.upstream import upstream_type
@@ -68,6 +69,13 @@ def tracker_type(name: str) -> type[Tracker[Any]]:
     """
     found = _find(name)
     return plugin_type(found) if isinstance(found, Plugin) else found
+
+
+def tracker_type_guarded(name: str, parameters: Mapping[str, Any]) -> type[Tracker[Any]]:
+    """As `tracker_type`, but an import that would hang or end this process raises TrackerError."""
+    if isinstance(found := _find(name), Plugin):
+        try_import(found, parameters)
+    return tracker_type(name)
 
 
 def create(name: str, /, **parameters: Any) -> Tracker[Any]:

@@ -21,6 +21,7 @@ from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.recordings.model import Recording
 from tracker_eval_ros.recordings.options import ReadOptions
 from tracker_eval_ros.recordings.simulator import Crowd
+from tracker_eval_ros.runs.choices import startable
 from tracker_eval_ros.runs.evaluation import Evaluation
 from tracker_eval_ros.runs.finishing import finish_run
 from tracker_eval_ros.runs.folder import Run, check_destination
@@ -65,7 +66,7 @@ def _study(arguments: Namespace, progress: Progress) -> tuple[Run, Path | None]:
             arguments.out, recording, "in-process", settings, arguments.overwrite
         ) as run:
             run_untimed(run, choices, workers, progress)
-            run_stress(run, choices, conditions, options.seed, workers, progress)
+            run_stress(run, startable(choices), conditions, options.seed, workers, progress)
             return run, finish_run(run, workers, not arguments.no_report, progress)
 
 

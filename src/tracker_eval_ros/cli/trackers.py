@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.parameters import Parameters
-from ped_tracker_ros.trackers.registry import available, tracker_type
+from ped_tracker_ros.trackers.registry import available, tracker_type_guarded
 from tracker_eval_ros.cli.main import DONE
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE, OutsideNode
 
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _about(name: str) -> tuple[list[str], type[Parameters]]:
     if name == OUTSIDE_NODE:
         return ["any ROS 2 node that takes and gives Detection3DArray"], OutsideNode
-    kind = tracker_type(name)
+    kind = tracker_type_guarded(name, {})
     return [line for line in (kind.method, kind.citation) if line], kind.parameter_type
 
 

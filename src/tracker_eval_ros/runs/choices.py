@@ -7,14 +7,15 @@ from typing import Any
 
 import yaml
 
-from ped_tracker_ros.errors import InputError, unknown
-from ped_tracker_ros.trackers.registry import BUILT_IN, default_label, tracker_type
+from ped_tracker_ros.errors import InputError, TrackerError, unknown
+from ped_tracker_ros.trackers.registry import BUILT_IN, default_label, tracker_type_guarded
 from tracker_eval_ros.recordings.files import read_text
-from tracker_eval_ros.runs.manifest import TrackerEntry
+from tracker_eval_ros.runs.manifest import Failure, TrackerEntry
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE, OutsideNode
 
 MAX_LABEL_BYTES = 80
 MAX_YAML_BYTES = 2**20
+MAX_YAML_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,39 @@ class TrackerChoice:
             if self.source == OUTSIDE_NODE:
                 values = OutsideNode.parse(self.parameters).values()
                 return TrackerEntry(self.source, values, "outside node")
-            kind = tracker_type(self.source)
+            kind = tracker_type_guarded(self.source, self.parameters)
             values = kind.parameter_type.parse(self.parameters).values()
+        except TrackerError as error:
+            failure = Failure(str(error))
+            return TrackerEntry(self.source, self.parameters, status="failed", failure=failure)
         except InputError as error:
             named = self.label in str(error)
             raise InputError(str(error) if named else f"{self.label}: {error}") from None
         return TrackerEntry(self.source, values, kind.implementation, kind.uses_labels)
+
+
+def startable(choices: Iterable[TrackerChoice]) -> list[TrackerChoice]:
+    """Without the plugins that have already failed, as they were imported."""
+    return [choice for choice in choices if choice.entry().failure is None]
+
+
+def _check_yaml(path: Path, root: yaml.Node | None) -> None:
+    """PyYAML keeps the last of two equal keys, and lets aliases multiply a file without bound."""
+    nodes = [root]
+    for node in nodes:  # which grows
+        if len(nodes) > MAX_YAML_VALUES:
+            raise InputError(f"{path}: over the limit of {MAX_YAML_VALUES:,} values, with aliases")
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if isinstance(key, yaml.ScalarNode):
+                    if key.value in seen:
+                        line = key.start_mark.line + 1
+                        raise InputError(f"{path}: line {line}: {key.value!r} is given twice")
+                    seen.add(key.value)
+                nodes += key, value
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -47,7 +75,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if len(text) > MAX_YAML_BYTES:
         raise InputError(f"{path}: over the limit of 1 MB for a YAML file")
     try:
+        _check_yaml(path, yaml.compose(text, yaml.SafeLoader))
         document = yaml.safe_load(text)
+    except InputError:
+        raise
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}: line {line}: {error.problem}") from None

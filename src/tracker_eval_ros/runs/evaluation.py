@@ -8,7 +8,7 @@ from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.board.sampler import sampling
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.model import Recording
-from tracker_eval_ros.runs.choices import TrackerChoice
+from tracker_eval_ros.runs.choices import TrackerChoice, startable
 from tracker_eval_ros.runs.finishing import finish_run
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.in_process import run_in_process
@@ -58,5 +58,6 @@ class Evaluation:
                     run_over_ros(run, self.choices, self.ros, progress)
             if not run.has_labels:
                 with suppress(KeyboardInterrupt):
-                    estimate_without_labels(run, self.choices, workers, self.ros, progress)
+                    choices = startable(self.choices)
+                    estimate_without_labels(run, choices, workers, self.ros, progress)
             return run, finish_run(run, workers, self.report, progress)

@@ -10,7 +10,7 @@ from ped_tracker_ros.core.arrays import Ints
 from ped_tracker_ros.errors import describe_error
 from ped_tracker_ros.trackers.registry import create_guarded
 from tracker_eval_ros.recordings.model import Sequence
-from tracker_eval_ros.runs.choices import TrackerChoice
+from tracker_eval_ros.runs.choices import TrackerChoice, startable
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.job_cache import Shared
 from tracker_eval_ros.runs.jobs import Workers
@@ -69,7 +69,7 @@ def _enter(run: Run, choices: list[TrackerChoice]) -> list[TrackerChoice]:
     choices = [choice.at_rate(run.manifest.fps) for choice in choices]
     run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
     run.save()
-    return choices
+    return startable(choices)
 
 
 def run_untimed(

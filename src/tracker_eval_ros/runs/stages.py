@@ -8,7 +8,7 @@ import yaml
 
 from ped_tracker_ros.parameters import Parameters, parameter
 from ped_tracker_ros.ros.topics import ros_name
-from tracker_eval_ros.runs.choices import TrackerChoice
+from tracker_eval_ros.runs.choices import TrackerChoice, startable
 from tracker_eval_ros.runs.folder import Run, file_name
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE, OutsideNode
 
@@ -107,4 +107,4 @@ def plan_stages(
     )
     run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
     run.save()
-    return [stage for choice in choices for stage in _stages(run, choice, options, score)]
+    return [stage for each in startable(choices) for stage in _stages(run, each, options, score)]
