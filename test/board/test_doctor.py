@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ import pytest
 
 from board.jetson import THERMAL
 from scenes import pedeval
-from tracker_eval_ros.board.fitness import check_board, check_ros
+from tracker_eval_ros.board.fitness import check_board, check_ros, ros_install_step
 
 
 def findings():
@@ -41,6 +42,22 @@ def test_a_package_that_does_not_load_is_named(tmp_path, monkeypatch, broken, re
     *_, last = check_ros()
     assert last.verdict == "fail"
     assert last.remedy.startswith(remedy)
+
+
+@pytest.mark.parametrize(
+    ("origin", "source"),
+    [
+        ({"vcs_info": {"vcs": "git", "commit_id": "abc"}}, "git+file:///a%20b@abc"),
+        ({"dir_info": {}}, "file:///a%20b"),
+        ({"archive_info": {}}, "git+REPOSITORY_URL"),
+    ],
+)
+def test_the_install_step_names_where_this_copy_came_from(tmp_path, monkeypatch, origin, source):
+    (record := tmp_path / "tracker_eval_ros-9.dist-info").mkdir()
+    (record / "direct_url.json").write_text(json.dumps({"url": "file:///a%20b", **origin}))
+    monkeypatch.syspath_prepend(tmp_path)
+    step = f"pip install 'tracker_eval_ros[ros]' '{source}#subdirectory=interfaces'"
+    assert ros_install_step() == step
 
 
 @pytest.mark.parametrize(

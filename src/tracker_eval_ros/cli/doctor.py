@@ -7,8 +7,8 @@ pedeval doctor --compile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import indent
 
-from rich.table import Table
 from rich.text import Text
 
 from tracker_eval_ros.board.fitness import examine
@@ -44,13 +44,13 @@ def main(arguments: Namespace) -> int:
     if arguments.compile:
         _compile()
     findings, console = list(examine()), plain_console()
-    table = Table.grid(padding=(0, 2))
-    for wraps in (False, False, True):
-        table.add_column(no_wrap=not wraps, overflow="fold")
+    width = max(len(finding.subject) for finding in findings)
+    # Not a table, which would fold a command that is there to be pasted.
     for subject, verdict, fact, remedy in findings:
-        details = Text.assemble(fact, (f"\n→ {remedy}" * bool(remedy), "bold"))
-        table.add_row(Text(verdict, _STYLES[verdict]), subject, details)
-    console.print(table, soft_wrap=False)
+        line = Text.assemble((f"{verdict:<6}", _STYLES[verdict]), f"{subject:<{width}}  {fact}")
+        if remedy:
+            line.append(indent(f"\n→ {remedy}", " " * (width + 8)), "bold")
+        console.print(line, soft_wrap=True)
     verdicts = {finding.verdict for finding in findings}
     if "fail" in verdicts:
         console.print("\nNot fit to measure on.")
