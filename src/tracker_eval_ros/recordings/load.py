@@ -86,4 +86,9 @@ def load_recording(path: Path | str, options: ReadOptions | None = None) -> Reco
     options = options or ReadOptions()
     if options.condition:
         return _load_condition(Path(path), options)
-    return prepare(str(path), _read(Path(path), options), options)
+    reading = _read(Path(path), options)
+    for sequence in filter(len, reading.sequences):
+        for kind, table in (("detection", sequence.detections), ("label", sequence.labels)):
+            if table is not None and not len(table):  # which would only show as a low score
+                reading.notes.append(f"{sequence.name} has no {kind} of a person in any frame")
+    return prepare(str(path), reading, options)
