@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from ped_tracker_ros.errors import InputError, TrackerError, unknown
@@ -44,13 +45,7 @@ def _overview() -> str:
     )
 
 
-def _dispatch(words: Sequence[str]) -> int:
-    if not words or words[0] in ("-h", "--help"):
-        print(_overview())
-        return DONE
-    if words[0] == "--version":
-        print(import_module("importlib.metadata").version("tracker_eval_ros"))
-        return DONE
+def parse(words: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     if words[0] not in COMMANDS:
         raise unknown("command", words[0], COMMANDS)
     command = import_module(f"tracker_eval_ros.cli.{words[0]}")
@@ -61,7 +56,18 @@ def _dispatch(words: Sequence[str]) -> int:
         allow_abbrev=False,
     )
     command.add_arguments(parser)
-    return int(command.main(parser.parse_args(words[1:])))
+    return command, parser.parse_args(words[1:])
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    if not words or words[0] in ("-h", "--help"):
+        print(_overview())
+        return DONE
+    if words[0] == "--version":
+        print(import_module("importlib.metadata").version("tracker_eval_ros"))
+        return DONE
+    command, arguments = parse(words)
+    return int(command.main(arguments))
 
 
 def main(words: Sequence[str] | None = None) -> int:
