@@ -18,8 +18,10 @@ from tracker_eval_ros.recordings.options import ReadOptions
 from tracker_eval_ros.runs.domain import PrivateDomain
 from tracker_eval_ros.runs.finishing import finish_run
 from tracker_eval_ros.runs.folder import Run, check_destination
+from tracker_eval_ros.runs.jobs import Workers
 from tracker_eval_ros.runs.over_ros import check_can_run_over_ros, record_failure
 from tracker_eval_ros.runs.stages import RosOptions, Stage, plan_stages
+from tracker_eval_ros.studies.label_free import estimate_without_labels
 
 EVALUATOR, REPLAY, OUTSIDE = "evaluator_node", "replay_node", "the node"
 # With no time limit, `timeout` still passes a signal on to all that its command has started.
@@ -64,6 +66,7 @@ class LaunchedReplay:
         asked = Namespace(trackers=trackers, set=split_settings(values["set"]))
         choices = chosen_trackers(asked, recording.has_labels)
         check_can_run_over_ros(choices, options)
+        self._choices, self._options = choices, options
         with ExitStack() as held:
             number = None if options.domain < 0 else options.domain
             self._domain = held.enter_context(closing(PrivateDomain(number)))
@@ -121,4 +124,7 @@ class LaunchedReplay:
         """Score, write the report and print the table. Returns the exit status."""
         with self._held:
             self._sampling.close()
+            if not self.run.has_labels:
+                with Workers() as workers:
+                    estimate_without_labels(self.run, self._choices, workers, self._options)
             return conclude(self.run, finish_run(self.run))
