@@ -11,7 +11,7 @@ TROUBLED = Path(__file__).parents[1] / "wrappers/troubled.py"
 
 
 def rung(people, p50, p99=None):
-    return Rung(people, people, p50, p99 or p50, (p99 or p50) <= 100)
+    return Rung(people, people, p50, p99 or p50, 0.5 if p50 > 100 else 0.02 * ((p99 or p50) > 100))
 
 
 def highest(rungs):
@@ -35,6 +35,12 @@ def test_stalls_of_the_machine_are_no_limit():
 def test_a_tracker_with_slow_frames_at_every_load_never_passes():
     rungs, _ = climb(lambda people: rung(people, 1, 500), 4000, 100)
     assert highest(rungs) == 0
+
+
+def test_dropped_frames_end_the_growth_though_the_rest_are_quick():
+    rungs, _ = climb(lambda n: Rung(n, n, 1, 1, 0.4 * (n > 100)), 4000, 100)
+    assert 90 < highest(rungs) <= 100
+    assert rungs[-1].people == 160
 
 
 def test_a_failure_names_its_crowd():

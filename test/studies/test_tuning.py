@@ -52,10 +52,9 @@ def limits(tmp_path, text):
 
 
 def test_cbmot_gets_better_on_sequences_it_never_saw(shared, tmp_path):
-    words = ("--sequences", "cafe-a,campus-a")
-    assert tune(shared / "data/crowd", tmp_path / "out", *words, trials=57) == 0
+    assert tune(shared / "data/crowd", tmp_path / "out", trials=89) == 0
     before, after = (metrics(tmp_path / "out", name) for name in ("cbmot", "tuned"))
-    assert Run.open(tmp_path / "out").study("tuning")["tuned_on"] == ["cafe-a"]
+    assert "campus-a" not in Run.open(tmp_path / "out").study("tuning")["tuned_on"]
     assert list(after["sequences"]) == ["campus-a"]
     assert after["combined"]["hota"]["HOTA"] > before["combined"]["hota"]["HOTA"]
 

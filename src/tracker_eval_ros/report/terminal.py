@@ -48,7 +48,8 @@ def _print_table(run: Run, console: Console) -> None:
     console.print(
         f"\n{info.data}: {len(info.sequences)} sequences, {frames} frames, {info.fps:g} Hz"
     )
-    console.print(table)
+    if columns:
+        console.print(table)
     if scored:
         metrics = scored[ranked[0]]
         counts = headline_counts(metrics["combined"], metrics["settings"])

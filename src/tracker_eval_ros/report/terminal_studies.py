@@ -51,7 +51,8 @@ def _print_ramp(run: Run, study: Summary, console: Console) -> None:
     kind = "the step alone" if run.manifest.mode == "in-process" else "end to end through ROS"
     console.print(f"\nThe largest simulated crowd within {budget_ms:g} ms at p99, {kind}")
     console.print(table)
-    console.print("≥: it still managed the largest crowd tried", style="dim")
+    if not all(climb["missed"] for climb in study["trackers"].values()):
+        console.print("≥: it still managed the largest crowd tried", style="dim")
 
 
 def _print_estimates(run: Run, study: Summary, console: Console) -> None:

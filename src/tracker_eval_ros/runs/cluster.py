@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster. Its workers are sent all their input, and need no shared files."""
 
+import logging
 import warnings
 from collections.abc import Callable, Collection
 from concurrent.futures import CancelledError
@@ -10,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import distributed
 
-from ped_tracker_ros.errors import InputError, TrackerError, describe_error
+from ped_tracker_ros.errors import InputError, TrackerError
 from tracker_eval_ros.runs.job_cache import Shared
 
 PACKAGE = "tracker_eval_ros"
@@ -41,6 +42,7 @@ class Cluster:
         self._place = f"--scheduler {address}"
         self._inputs: WeakKeyDictionary[Shared[Any], Any] = WeakKeyDictionary()
         dask: Any = distributed
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we give the cause
         try:
             self._client = dask.Client(address, timeout=CONNECT_TIMEOUT_S)
         except (OSError, ValueError) as error:
@@ -77,8 +79,11 @@ class Cluster:
         try:
             future = next(iter(self._wait(list(futures)).done))
             return future, future.result()
-        except (distributed.KilledWorker, CancelledError) as error:
-            raise TrackerError(f"{self._place}: {describe_error(error)}") from None
+        except distributed.KilledWorker:
+            cause = "one job killed several workers; do they have enough memory?"
+        except CancelledError:
+            cause = "the scheduler is gone, or has cancelled the jobs"
+        raise TrackerError(f"{self._place}: {cause}")
 
     def close(self) -> None:
         self._inputs.clear()

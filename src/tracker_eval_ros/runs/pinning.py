@@ -135,7 +135,7 @@ class PinnedTracker:
                     tracker.warm_up()
                 tracked = track_sequence(tracker, sequence)
         except Exception as error:
-            return Failure(describe_error(error))
+            return Failure(f"while starting on {platform.node()}: {describe_error(error)}")
         return tracked.failure or tracked.tracks
 
 

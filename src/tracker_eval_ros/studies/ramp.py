@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ped_tracker_ros.core.arrays import Bools, Records
 from ped_tracker_ros.parameters import Parameters, parameter
 from tracker_eval_ros.protocol.runtime import LATE_SHARE, answer_times
 from tracker_eval_ros.protocol.scoring import Summary
@@ -22,9 +23,12 @@ STUDY = "ramp"
 FIRST_CROWD = 10
 LEAST_GROWTH, MOST_GROWTH = 1.5, 4.0
 RESOLUTION = 1.1  # between the largest crowd within the budget and the smallest beyond it
-# A miss is tried again unless the median is far over the budget, and does not end the growth if
-# the median is far under it: a stall of the machine must not pass for a tracker's limit.
-FAR = 3.0
+# A stall of the machine must not pass for a limit. So a miss with few late frames is tried again,
+# and ends the growth only if the median is near the budget too.
+PLAIN_MISS_SHARE, NEAR = 0.25, 1 / 3
+# A size that is plainly too large is not run in full. In process a few frames are tried first;
+# the nodes are stopped once the miss is certain and has cost some time.
+PROBE_FRAMES, PATIENCE_S = 12, 2.0
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,22 @@ class Rung(NamedTuple):
     detections: int  # in the median frame
     p50_ms: float
     p99_ms: float
-    within_budget: bool
+    late_share: float  # of the frames, with those that were dropped
+
+    @property
+    def within_budget(self) -> bool:
+        return self.late_share <= LATE_SHARE
+
+    @property
+    def plain_miss(self) -> bool:
+        return self.late_share >= PLAIN_MISS_SHARE
 
 
 def _next_size(rungs: list[Rung], most: int, budget_ms: float) -> int | None:
     """`rungs` are by rising size. None once the limit is known."""
     top = rungs[-1]
-    if top.people < most and (top.within_budget or top.p50_ms * FAR < budget_ms):
+    stalled = not top.plain_miss and top.p50_ms < NEAR * budget_ms
+    if top.people < most and (top.within_budget or stalled):
         room = math.sqrt(budget_ms / max(top.p50_ms, 1e-6))  # if time grows with the square
         return min(most, math.ceil(top.people * min(max(room, LEAST_GROWTH), MOST_GROWTH)))
     passed = max((rung.people for rung in rungs if rung.within_budget), default=0)
@@ -61,7 +74,7 @@ def climb(
     people: int | None = min(FIRST_CROWD, most)
     while people is not None:
         rung = measure(people)
-        if isinstance(rung, Rung) and not rung.within_budget and rung.p50_ms < FAR * budget_ms:
+        if isinstance(rung, Rung) and not (rung.within_budget or rung.plain_miss):
             rung = measure(people)
         if isinstance(rung, Failure):
             return rungs, Failure(f"with {people} people: {rung.cause}")
@@ -80,23 +93,38 @@ class Ramp:
 
     def _measure(self, choice: TrackerChoice, people: int) -> Rung | Failure:
         self.progress(f"{choice.label}: {people} people", 0, 0)
+        if self.ros is None:
+            probe = self._time(choice, people, PROBE_FRAMES)
+            if isinstance(probe, Failure) or probe.plain_miss:
+                return probe
+        return self._time(choice, people, self.options.frames)
+
+    def _late(self, steps: Records) -> Bools:
+        late: Bools = answer_times(steps) > self.run.settings.latency_budget_ms * 1e6
+        return late | np.asarray(steps["dropped"], np.bool_)
+
+    def _hopeless(self, side: Run) -> bool:
+        steps = side.steps(next(iter(side.manifest.trackers)), "crowd")
+        late = steps[self._late(steps)]
+        costly = late["dropped"].any() or late["latency_ns"].sum() > PATIENCE_S * 1e9
+        return bool(costly and len(late) > LATE_SHARE * self.options.frames)
+
+    def _time(self, choice: TrackerChoice, people: int, frames: int) -> Rung | Failure:
         # Nobody is hidden, or a large crowd would give few more detections than a small one.
-        options, fps = self.options, self.run.manifest.fps
-        crowd = Crowd(people, options.frames, fps, options.density, occlusion=0.0)
+        crowd = Crowd(people, frames, self.run.manifest.fps, self.options.density, occlusion=0.0)
         recording = simulate({"crowd": crowd}, self.seed)
         if not self.run.manifest.trackers[choice.label].uses_labels:
             recording = replace(recording, sequences=[replace(recording.sequences[0], labels=None)])
-        with side_run(recording, choice, self.run.settings, self.ros) as side:
+        with side_run(recording, choice, self.run.settings, self.ros, self._hopeless) as side:
             if isinstance(side, Failure):
                 return side
             steps = side.steps(choice.label, "crowd")
-        times_ms = answer_times(steps) / 1e6
-        late = (times_ms > self.run.settings.latency_budget_ms) | steps["dropped"]
+        times_ms, late = answer_times(steps) / 1e6, self._late(steps)
         answered = np.sort(times_ms[times_ms >= 0] if (times_ms >= 0).any() else [math.inf])
         # The very frame that decides, as a value between two frames could contradict the verdict.
         p50, p99 = np.median(answered), answered[-1 - int(LATE_SHARE * len(answered))]
         detections = int(np.median(recording.sequences[0].detections.counts))
-        return Rung(people, detections, float(p50), float(p99), bool(late.mean() <= LATE_SHARE))
+        return Rung(people, detections, float(p50), float(p99), float(late.mean()))
 
     def _climb(self, choice: TrackerChoice) -> Summary:
         rungs, failure = climb(

@@ -1,7 +1,7 @@
 """Running one tracker on made-up input, in a run folder that is thrown away."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,18 +15,34 @@ from tracker_eval_ros.runs.over_ros import run_over_ros
 from tracker_eval_ros.runs.stages import RosOptions
 
 
+class _EnoughError(Exception):
+    """The caller has seen what it wanted to."""
+
+
 @contextmanager
 def side_run(
-    recording: Recording, choice: TrackerChoice, settings: ProtocolSettings, ros: RosOptions | None
+    recording: Recording,
+    choice: TrackerChoice,
+    settings: ProtocolSettings,
+    ros: RosOptions | None,
+    enough: Callable[[Run], bool] = lambda run: False,
 ) -> Iterator[Run | Failure]:
-    """Timed alone, through the nodes if `ros` is given."""
+    """Timed alone. Through the nodes if `ros` is given, and then only until it is `enough`."""
+
+    def watch(task: str, done: int, total: int) -> None:
+        if done and enough(run):
+            raise _EnoughError
+
     with (
         TemporaryDirectory(prefix="pedeval-") as folder,
         Run.create(Path(folder), recording, "in-process", settings) as run,
     ):
-        if ros is None:
-            run_in_process(run, [choice])
-        else:
-            run_over_ros(run, [choice], ros)
-        entry = run.manifest.trackers[choice.label]
-        yield run if entry.status == "complete" else entry.failure or Failure("it was interrupted")
+        failure = None
+        with suppress(_EnoughError):
+            if ros is None:
+                run_in_process(run, [choice])
+            else:
+                run_over_ros(run, [choice], ros, watch)
+            if (entry := run.manifest.trackers[choice.label]).status != "complete":
+                failure = entry.failure or Failure("it was interrupted")
+        yield failure or run
