@@ -30,12 +30,16 @@ ABLATIONS = {
     "shadows": {"body_radius_m": 0.0},
     "learning noise, misses and clutter": {"learn_detector": False},
     "field of view": {"blind_sector_deg": 360.0},
+    "range": {"range_weight": 0.0},
+    "trodden ground": {"exit_weight": 0.0},
     "scores in existence": {"score_weight": 0.0},
     "penalty for misses in plain view": {"miss_penalty": 0.0},
     "drifting error": {"drift_ratio": 0.0},
-    "quiet walking model": {"walking_noise": 0.41},
+    "quiet walking model": {"walking_noise": 0.38},
     "size and height in matching": {"shape_weight": 0.0},
     "coupling of yaw and path": {"heading_weight": 0.0},
+    "odometry error": {"odometry_noise": 0.0},
+    "growth of uncertain boxes": {"box_growth": 0.0},
     "companions": {"companion_rate": 0.0},
 }
 NEAR_M = 1.0

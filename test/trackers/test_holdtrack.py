@@ -150,10 +150,31 @@ def test_people_who_leave_a_narrow_field_of_view_are_not_held():
         return [person(x, y, yaw=np.pi / 2) for x, y in places if abs(y) < x]
 
     def boxes_outside(**parameters):
-        boxes = np.vstack([each.boxes for each in play(people_at, 40, **parameters)[375:]])
+        boxes = np.vstack([each.boxes for each in play(people_at, 40, exit_weight=0.0, **parameters)[375:]])
         return np.count_nonzero(boxes[:, 1] > 1.2 * boxes[:, 0])
 
     assert boxes_outside() < boxes_outside(blind_sector_deg=360) / 3
+
+
+def test_people_who_always_vanish_at_one_door_are_let_go_there():
+    def people_at(t):
+        return [person(x, 3.0) for x in 1.2 * t - 2.0 * np.arange(40) if 0.0 < x < 8.0]
+
+    def boxes_beyond(**parameters):
+        frames = play(people_at, 60, sensor=None, **parameters)[600:]
+        return sum(np.count_nonzero(tracks.boxes[:, 0] > 8.0) for tracks in frames)
+
+    assert boxes_beyond() < boxes_beyond(exit_weight=0.0)
+
+
+def test_someone_far_beyond_the_usual_range_is_doubted_but_published():
+    def people_at(t):
+        return [person(3.0, 0.0), person(0.0, 4.0), *([person(-40.0, 0.0)] if t > 30 else [])]
+
+    tracks = play(people_at, 31)[-1]
+    assert (
+        tracks.scores[row_at(tracks, -40.0, 0.0)] < tracks.scores[row_at(tracks, 3.0, 0.0)] - 0.05
+    )
 
 
 def test_a_sideways_box_is_not_turned_towards_the_path():

@@ -9,7 +9,7 @@ from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign
 from ped_tracker_ros.core.boxes import X, Y
 from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.jit import subkernel
-from ped_tracker_ros.trackers.holdtrack.detector import clutter
+from ped_tracker_ros.trackers.holdtrack.detector import clutter, position_noise
 from ped_tracker_ros.trackers.holdtrack.existence import existence
 from ped_tracker_ros.trackers.holdtrack.motion import likelihood
 from ped_tracker_ros.trackers.holdtrack.shape import shape_mismatch
@@ -33,7 +33,7 @@ def _centres(tracks: Records) -> Floats:
 def associate(
     tracks: Records,
     detections: Floats,
-    noises: Floats,
+    strengths: Floats,
     dt: float,
     detector: Record,
     settings: Record,
@@ -44,6 +44,9 @@ def associate(
     """
     gate = min(GATE_M + GATE_M_S * dt, MAX_GATE_M)
     starts, columns, costs = near_pairs(_centres(tracks), detections, gate)
+    noises = np.empty(len(detections))
+    for column, strength in enumerate(strengths):
+        noises[column] = position_noise(detector, strength)
     births = settings.birth_density * clutter(detector)
     for row in range(len(tracks)):
         track = tracks[row]

@@ -34,8 +34,8 @@ NOISE_PER_WEAKNESS = 0.45
 # Until learnt, in plain view and hidden: the chance of a first miss, and returns per second, which
 # halve after RETURNS_HALVE_S. They weigh as much as this many detections and returns.
 MISS_IN_VIEW, MISS_HIDDEN = 0.07, 0.5
-RETURNS_IN_VIEW, RETURNS_HIDDEN, RETURNS_HALVE_S = 6.3, 1.5, 0.7
-PRIOR_HITS, PRIOR_RETURNS = 1000.0, 9.0
+RETURNS_IN_VIEW, RETURNS_HIDDEN, RETURNS_HALVE_S = 6.3, 1.4, 0.7
+PRIOR_HITS, PRIOR_RETURNS = 1000.0, 11.0
 GAP_CLASS_MIDDLES_S = (0.0, 0.1, 0.3, 0.8, 1.8)
 # How far each sight is from plain view towards hidden.
 HIDDEN_SHARES = (0.0, 0.55, 1.0, 0.45)
@@ -53,15 +53,15 @@ def new_detector() -> Records:
 
 
 @subkernel
-def _learn_mean(running: Floats, sample: float) -> None:
-    running[WEIGHT] = min(running[WEIGHT] + 1.0, MEMORY)
+def learn_mean(running: Floats, sample: float, memory: float) -> None:
+    running[WEIGHT] = min(running[WEIGHT] + 1.0, memory)
     running[MEAN] += (sample - running[MEAN]) / running[WEIGHT]
 
 
 @subkernel
 def _learn_deviation(running: Floats, error: float) -> None:
     """From absolute errors, cut off, so that a wrong match does little harm."""
-    _learn_mean(running, min(ABSOLUTE_TO_SIGMA * abs(error), MAX_DEVIATIONS * running[MEAN]))
+    learn_mean(running, min(ABSOLUTE_TO_SIGMA * abs(error), MAX_DEVIATIONS * running[MEAN]), MEMORY)
     running[MEAN] = max(running[MEAN], MIN_DEVIATION)
 
 
@@ -163,7 +163,9 @@ def _learn_noise(detector: Record, track: Record, box: Floats, strength: float) 
             detector.jitter[PLACE], (a * (box[Y] - track.last_y) - track.last_vy) / scale
         )
     if math.hypot(track.vx, track.vy) > WALKING_M_S:
-        _learn_mean(detector.alignment, math.cos(2.0 * (yaw - math.atan2(track.vy, track.vx))))
+        learn_mean(
+            detector.alignment, math.cos(2.0 * (yaw - math.atan2(track.vy, track.vx))), MEMORY
+        )
 
 
 @subkernel
@@ -182,7 +184,7 @@ def learn_from_match(
 @subkernel
 def learn_births(detector: Record, taken: Bools) -> None:
     for matched in taken:
-        _learn_mean(detector.birth_share, 0.0 if matched else 1.0)
+        learn_mean(detector.birth_share, 0.0 if matched else 1.0, MEMORY)
 
 
 @subkernel

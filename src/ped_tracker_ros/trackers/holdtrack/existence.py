@@ -8,10 +8,10 @@ from ped_tracker_ros.trackers.holdtrack.state import GAP_CLASSES, GAP_EDGES_S, I
 
 # Log odds of being a person at the median score and the usual clutter: for one detection, and
 # for a lasting track. Each falls by its factor times the log of the clutter.
-BORN_EVIDENCE, LASTING_EVIDENCE = -1.64, 3.15
-BORN_PER_CLUTTER, LASTING_PER_CLUTTER = 0.6, 3.0
-BORN_SCORE_SHARE = 0.65  # one score says less than many
-EVIDENCE_S = 0.25
+BORN_EVIDENCE, LASTING_EVIDENCE = -1.6, 3.3
+BORN_PER_CLUTTER, LASTING_PER_CLUTTER = 0.57, 2.5
+BORN_SCORE_SHARE = 0.57  # one score says less than many
+EVIDENCE_S = 0.23
 MIN_EVIDENCE = -30.0
 
 
@@ -36,9 +36,11 @@ def _close_gap(track: Record) -> None:
 
 
 @subkernel
-def start_existence(track: Record, strength: float, log_clutter: float, settings: Record) -> None:
+def start_existence(
+    track: Record, strength: float, clutter: float, doubt: float, settings: Record
+) -> None:
     from_score = BORN_SCORE_SHARE * settings.score_weight * strength
-    track.evidence = BORN_EVIDENCE + from_score - BORN_PER_CLUTTER * log_clutter
+    track.evidence = BORN_EVIDENCE + from_score - BORN_PER_CLUTTER * math.log(clutter) - doubt
     track.streak = 0
     _close_gap(track)
 
@@ -56,10 +58,11 @@ def predict_existence(track: Record, dt: float, chances: Floats, settings: Recor
 
 @subkernel
 def count_hit(
-    track: Record, strength: float, log_clutter: float, dt: float, settings: Record
+    track: Record, strength: float, clutter: float, doubt: float, dt: float, settings: Record
 ) -> None:
     """Evidence moves towards a level rather than adding up: a ghost that lasts is still a ghost."""
-    level = LASTING_EVIDENCE + settings.score_weight * strength - LASTING_PER_CLUTTER * log_clutter
+    level = LASTING_EVIDENCE + settings.score_weight * strength - doubt
+    level -= LASTING_PER_CLUTTER * math.log(clutter)
     track.evidence -= math.expm1(-dt / EVIDENCE_S) * (level - track.evidence)
     _close_gap(track)
 

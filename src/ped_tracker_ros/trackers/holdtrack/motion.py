@@ -37,6 +37,7 @@ MIN_WEIGHT = 1e-9
 BORN_WEIGHTS, BORN_SPEED_M_S = (0.22, 0.55, 0.23), 0.72
 STANDING_S, WALKING_S, TURNING_S = 7.0, 18.0, 0.5  # mean time in each mode
 STOP_SHARE = 0.16  # of manoeuvres, those that end in standing
+SLOWING_S = 2.5
 DRIFT_S = 0.22  # how long the detector's error lasts
 
 
@@ -45,12 +46,14 @@ class Transition(NamedTuple):
 
     dt: float
     switches: Floats  # the chance of going from a mode (row) to another
+    speed_kept: float  # in a manoeuvre
     error_kept: float
     error_variance: float
+    odometry_variance: float
 
 
 @subkernel
-def transition(dt: float, drift: float) -> Transition:
+def transition(dt: float, drift: float, odometry: float) -> Transition:
     """People start, stop and change course by way of the turning mode."""
     start, turn = -math.expm1(-dt / STANDING_S), -math.expm1(-dt / WALKING_S)
     settle = -math.expm1(-dt / TURNING_S)
@@ -61,7 +64,9 @@ def transition(dt: float, drift: float) -> Transition:
     switches[TURNING, STANDING] = settle * STOP_SHARE
     switches[TURNING, WALKING] = settle * (1.0 - STOP_SHARE)
     kept = math.exp(-dt / DRIFT_S)
-    return Transition(dt, switches, kept, (1.0 - kept * kept) * drift)
+    return Transition(
+        dt, switches, math.exp(-dt / SLOWING_S), kept, (1.0 - kept * kept) * drift, odometry
+    )
 
 
 @subkernel
@@ -130,6 +135,9 @@ def predict(track: Record, step: Transition, scratch: Floats, settings: Record) 
     modes, dt, kept = track.modes, step.dt, step.error_kept
     for entry in (VX, VY, PV, VV, VE):
         modes[STANDING, entry] = 0.0
+    for entry in (VX, VY, PV, VE):
+        modes[TURNING, entry] *= step.speed_kept
+    modes[TURNING, VV] *= step.speed_kept**2
     modes[STANDING, PP] += settings.standing_noise**2 * dt
     for m, acceleration in enumerate((0.0, settings.walking_noise, settings.turning_noise)):
         for axis in range(2):
@@ -137,7 +145,7 @@ def predict(track: Record, step: Transition, scratch: Floats, settings: Record) 
             modes[m, EX + axis] *= kept
         # White acceleration in continuous time, so that the frame rate does not matter.
         q = acceleration * acceleration * dt
-        noise = (q * dt * dt / 3.0, q * dt / 2.0, q)
+        noise = (q * dt * dt / 3.0 + step.odometry_variance, q * dt / 2.0, q)
         modes[m, PP], modes[m, PV], modes[m, VV] = predict_covariance(
             (modes[m, PP], modes[m, PV], modes[m, VV]), dt, noise
         )

@@ -5,6 +5,7 @@ import math
 from ped_tracker_ros.core.arrays import Floats, Record
 from ped_tracker_ros.core.boxes import YAW, H, L, W, X, Y, Z, wrap_angle
 from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.limits import MAX_BOX_SIZE_M
 from ped_tracker_ros.trackers.holdtrack.detector import MEAN, shape_of
 from ped_tracker_ros.trackers.holdtrack.state import (
     AXIS,
@@ -26,8 +27,9 @@ ERROR_TO_JITTER = 2.0
 MIN_SHAPE_VARIANCE = 0.02**2
 MAX_SHAPE_SURPRISE = 9.0
 SPREAD_MARGIN = 1.4
-BOTTOM_NOISE, YAW_NOISE = 0.015, 0.33  # m and rad per √s
-BOX_FOLLOWS_PATH, PATH_FOLLOWS_BOX = 8.0, 2.8
+MAX_GROWTH = 0.25
+BOTTOM_NOISE, YAW_NOISE = 0.015, 0.35  # m and rad per √s
+BOX_FOLLOWS_PATH, PATH_FOLLOWS_BOX = 7.7, 2.4
 # How far a walker's box and path differ: by a sway in m/s, and by an angle in radians.
 SWAY_VARIANCE, ANGLE_VARIANCE = 0.015, 0.04
 
@@ -40,10 +42,10 @@ def forget_shape(track: Record) -> None:
 
 
 @subkernel
-def predict_shape(track: Record, dt: float, settings: Record) -> None:
+def predict_shape(track: Record, dt: float, odometry_variance: float, settings: Record) -> None:
     for part in (LENGTH, WIDTH, HEIGHT):
         track.shape_variance[part] += settings.size_noise**2 * dt
-    track.shape_variance[BOTTOM] += BOTTOM_NOISE**2 * dt
+    track.shape_variance[BOTTOM] += BOTTOM_NOISE**2 * dt + odometry_variance
     track.axis_variance += YAW_NOISE**2 * dt
 
 
@@ -106,5 +108,10 @@ def write_box(track: Record, box: Floats, detector: Record, settings: Record) ->
     weight = BOX_FOLLOWS_PATH * _heading_trust(detector, settings) * track.axis_variance / slack
     cos, sin = track.axis_cos + weight * (vx * vx - vy * vy), track.axis_sin + weight * 2 * vx * vy
     box[X], box[Y], box[Z] = track.x, track.y, shape[BOTTOM] + shape[HEIGHT] / 2.0
-    box[L], box[W], box[H] = shape[LENGTH], shape[WIDTH], shape[HEIGHT]
+    # The footprint covers what is in doubt: squarer for an unsure yaw, larger for an unsure place.
+    squaring = (1.0 - min(1.0, math.hypot(cos, sin))) * (shape[LENGTH] - shape[WIDTH]) / 2.0
+    growth = 1.0 + min(settings.box_growth * math.sqrt(track.variance), MAX_GROWTH)
+    box[L] = min(growth * (shape[LENGTH] - squaring), MAX_BOX_SIZE_M)
+    box[W] = min(growth * (shape[WIDTH] + squaring), MAX_BOX_SIZE_M)
+    box[H] = shape[HEIGHT]
     box[YAW] = 0.5 * math.atan2(sin, cos)

@@ -23,8 +23,18 @@ MIN_RANGE_M = 0.3
 OCCLUDER_EXISTENCE, OCCLUDER_VARIANCE = 0.5, 0.1
 PARTLY_HIDDEN_FROM, HIDDEN_FROM = 0.25, 0.75
 WAYPOINT_SPACING_M = 0.2
+MAX_SENSOR_SPEED_M_S = 30.0
 # A few people leave wide sectors empty by chance, so the field of view is measured in births.
 BIRTHS_TO_JUDGE_VIEW, BIRTHS_TO_FORGET_VIEW = 15, 200
+
+
+@subkernel
+def odometry_variance(scene: Record, x: float, y: float, dt: float, settings: Record) -> float:
+    """How far the whole world may seem to shift while the sensor moves to (x, y)."""
+    moved = math.hypot(x - scene.x, y - scene.y)
+    if not (dt > 0.0 and moved > 0.0):
+        return 0.0
+    return float((settings.odometry_noise * min(moved / dt, MAX_SENSOR_SPEED_M_S)) ** 2 * dt)
 
 
 @subkernel

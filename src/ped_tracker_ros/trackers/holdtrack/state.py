@@ -13,10 +13,10 @@ POSITIVE = 1e-6
 @dataclass(frozen=True)
 class HoldTrackParameters(TrackerParameters):
     min_existence: float = parameter(
-        0.08, "", "existence at which a track is published", maximum=1.0, tune=(0.03, 0.6)
+        0.095, "", "existence at which a track is published", maximum=1.0, tune=(0.03, 0.6)
     )
     min_on_target: float = parameter(
-        0.275, "", "least chance that a coasting box is on its person", maximum=1.0, tune=(0.1, 0.7)
+        0.3, "", "least chance that a coasting box is on its person", maximum=1.0, tune=(0.1, 0.7)
     )
     always_publish_after_s: float = parameter(
         0.3, "s", "unbroken detections that publish a track whatever their scores"
@@ -25,53 +25,70 @@ class HoldTrackParameters(TrackerParameters):
         6.5, "s", "an unseen track is kept at most this long", maximum=60.0, tune=(2.0, 10.0)
     )
     standing_noise: float = parameter(
-        0.065, "m/√s", "wander of a standing person", maximum=100.0, tune=(0.02, 0.2)
+        0.068, "m/√s", "wander of a standing person", maximum=100.0, tune=(0.02, 0.2)
     )
     walking_noise: float = parameter(
-        0.11, "m/s/√s", "change of velocity in a steady walk", maximum=100.0, tune=(0.05, 0.4)
+        0.107, "m/s/√s", "change of velocity in a steady walk", maximum=100.0, tune=(0.05, 0.4)
     )
     turning_noise: float = parameter(
-        0.41, "m/s/√s", "change of velocity in a manoeuvre", maximum=100.0, tune=(0.25, 1.5)
+        0.38, "m/s/√s", "change of velocity in a manoeuvre", maximum=100.0, tune=(0.25, 1.5)
     )
     size_noise: float = parameter(
         0.0075, "m/√s", "change of a person's size", maximum=100.0, tune=(0.003, 0.05)
     )
     drift_ratio: float = parameter(
-        1.3, "", "variance of the detector's drift over its jitter", maximum=100.0, tune=(0.5, 5.0)
+        1.7, "", "variance of the detector's drift over its jitter", maximum=100.0, tune=(0.5, 5.0)
     )
     birth_density: float = parameter(
-        0.0053, "1/m²", "new tracks expected in a frame", minimum=POSITIVE, tune=(0.001, 0.03)
+        0.005, "1/m²", "new tracks expected in a frame", minimum=POSITIVE, tune=(0.001, 0.03)
     )
     shape_weight: float = parameter(
-        0.75, "", "weight of size and height in matching", maximum=100.0, tune=(0.2, 2.0)
+        0.82, "", "weight of size and height in matching", maximum=100.0, tune=(0.2, 2.0)
     )
     score_weight: float = parameter(
-        1.12, "", "weight of a score's rank in existence", maximum=10.0, tune=(0.4, 3.0)
+        0.9, "", "weight of a score's rank in existence", maximum=10.0, tune=(0.4, 3.0)
     )
     miss_penalty: float = parameter(
-        2.4, "1/s", "log odds lost while missed in plain view", maximum=100.0, tune=(0.5, 10.0)
+        1.6, "1/s", "log odds lost while missed in plain view", maximum=100.0, tune=(0.5, 10.0)
     )
     leave_rate: float = parameter(
-        0.022, "1/s", "rate at which people leave", minimum=POSITIVE, maximum=10.0, tune=(0.01, 0.3)
+        0.018,
+        "1/s",
+        "rate at which people leave",
+        minimum=POSITIVE,
+        maximum=10.0,
+        tune=(0.005, 0.3),
     )
     ghost_leave_rate: float = parameter(
-        0.18, "1/s", "further rate at which ghosts vanish", maximum=100.0, tune=(0.05, 2.0)
+        0.33, "1/s", "further rate at which ghosts vanish", maximum=100.0, tune=(0.05, 2.0)
     )
     body_radius_m: float = parameter(
-        0.21, "m", "radius that casts a person's shadow", maximum=10.0, tune=(0.15, 0.4)
+        0.2, "m", "radius that casts a person's shadow", maximum=10.0, tune=(0.12, 0.4)
     )
     blind_sector_deg: float = parameter(
         90.0, "°", "least empty arc taken as out of view; 360: none", minimum=5.0, maximum=360.0
     )
+    exit_weight: float = parameter(
+        0.8, "", "doubt of an unseen person on untrodden ground", maximum=10.0, tune=(0.2, 2.0)
+    )
+    range_weight: float = parameter(
+        2.5, "", "doubt of a detection far beyond the usual range", maximum=100.0, tune=(0.3, 5.0)
+    )
+    odometry_noise: float = parameter(
+        0.009, "√s", "error of the odometry per m/s of the sensor's speed", maximum=10.0
+    )
+    box_growth: float = parameter(
+        0.5, "1/m", "growth of the footprint with doubt of its place", maximum=100.0
+    )
     heading_weight: float = parameter(
-        0.8,
+        1.0,
         "",
         "how far yaw and walking direction correct each other",
         maximum=100.0,
         tune=(0.2, 4),
     )
     companion_rate: float = parameter(
-        2.1, "1/s", "how fast an unseen person takes up a companion's velocity", tune=(0.5, 8.0)
+        2.0, "1/s", "how fast an unseen person takes up a companion's velocity", tune=(0.5, 8.0)
     )
     learn_detector: bool = parameter(True, "", "learn the detector's noise, misses and clutter")
 
@@ -93,6 +110,7 @@ GAP_EDGES_S = (0.0, 0.15, 0.5, 1.2)  # class 0 is no gap; class i begins above e
 GAP_CLASSES = len(GAP_EDGES_S) + 1
 SCORE_BINS = 128
 SECTORS = 72
+GROUND_CELLS = 128  # along each side
 
 TRACK = np.dtype(
     [
@@ -115,6 +133,7 @@ TRACK = np.dtype(
         ("gap_class", np.int64),
         ("sight", np.int64),
         ("misses", np.float64, (GAP_CLASSES, SIGHTS)),  # of the current gap
+        ("cell", np.int64),  # of the ground
         ("out_of_view", np.bool_),
         ("published", np.bool_),
     ],
@@ -143,6 +162,11 @@ SCENE = np.dtype(
         # Of the sensor; its heading is the direction in which it moved from the waypoint before.
         *[(name, np.float64) for name in ("x", "y", "heading", "way_x", "way_y")],
         ("in_view_until", np.int64, (SECTORS,)),  # counted in births
+        # Running means: of people's range, and of how often a move ends on trodden ground.
+        *[(name, np.float64, (2,)) for name in ("range", "squared_range", "trodden_share")],
+        # The grid of the ground starts at the first detection, wherever the world's origin lies.
+        *[(name, np.float64) for name in ("origin_x", "origin_y")],
+        ("trodden", np.uint8, (GROUND_CELLS**2,)),
     ],
     align=True,
 )

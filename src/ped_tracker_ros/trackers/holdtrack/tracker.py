@@ -37,6 +37,7 @@ from ped_tracker_ros.trackers.holdtrack.motion import (
     start_motion,
     transition,
 )
+from ped_tracker_ros.trackers.holdtrack.places import range_doubt, visit_places
 from ped_tracker_ros.trackers.holdtrack.shape import (
     correct_shape,
     forget_shape,
@@ -44,7 +45,7 @@ from ped_tracker_ros.trackers.holdtrack.shape import (
     steer_along_box,
     write_box,
 )
-from ped_tracker_ros.trackers.holdtrack.sight import look, move_sensor
+from ped_tracker_ros.trackers.holdtrack.sight import look, move_sensor, odometry_variance
 from ped_tracker_ros.trackers.holdtrack.state import (
     MODE_SIZE,
     MODES,
@@ -56,9 +57,12 @@ from ped_tracker_ros.trackers.storage import OutputWithCovariances, new_output, 
 
 # Tracks age by at least this share of a frame in a step, so they end even if stamps stand still.
 MIN_AGEING = 0.1
-MIN_PRESENT = 0.02
+MIN_PRESENT = 0.01
+NO_CELL = -1
+# The filter's variances, tuned for accuracy, are this much too small: measured on the tuning data.
+COVARIANCE_SCALE = 2.0
 TARGET_RADIUS_M = 0.235
-KEEP_SHARE = 0.75  # of `min_existence`, for a published track, so that it does not flicker
+KEEP_SHARE = 0.85  # of `min_existence`, for a published track, so that it does not flicker
 
 
 @subkernel
@@ -88,8 +92,11 @@ def _publish(tracks: Records, detector: Record, settings: Record) -> OutputWithC
         ids[slot], scores[slot], coasting[slot] = track.id, existence(track), track.streak == 0
         velocities[slot, X], velocities[slot, Y] = track.vx, track.vy
         xx, xy, yy = position_covariance(track)
-        covariances[slot, X, X], covariances[slot, Y, Y] = xx, yy
-        covariances[slot, X, Y] = covariances[slot, Y, X] = xy
+        covariances[slot, X, X], covariances[slot, Y, Y] = (
+            COVARIANCE_SCALE * xx,
+            COVARIANCE_SCALE * yy,
+        )
+        covariances[slot, X, Y] = covariances[slot, Y, X] = COVARIANCE_SCALE * xy
     return ids, boxes, scores, velocities, coasting, covariances
 
 
@@ -106,31 +113,48 @@ def _forget_the_lost(tracks: Records, settings: Record) -> int:
 
 
 @subkernel
+def _predict(
+    tracks: Records, dt: float, odometry: float, detector: Record, settings: Record
+) -> None:
+    step = transition(dt, position_drift(detector, settings), odometry)
+    scratch = np.empty((MODES, MODE_SIZE))
+    for row in range(len(tracks)):
+        predict(tracks[row], step, scratch, settings)
+        predict_shape(tracks[row], dt, odometry, settings)
+
+
+@subkernel
 def _match(
     track: Record,
     box: Floats,
     strength: float,
-    noise: float,
     dt: float,
+    scene: Record,
     detector: Record,
     settings: Record,
 ) -> None:
     remember(track, box)
-    correct(track, box[X], box[Y], noise)
+    correct(track, box[X], box[Y], position_noise(detector, strength))
     correct_shape(track, box, detector)
-    count_hit(track, strength, math.log(clutter(detector)), dt, settings)
+    doubt = range_doubt(scene, box[X], box[Y], settings)
+    count_hit(track, strength, clutter(detector), doubt, dt, settings)
 
 
 @subkernel
 def _start(
-    track: Record, box: Floats, strength: float, noise: float, detector: Record, settings: Record
+    track: Record, box: Floats, strength: float, scene: Record, detector: Record, settings: Record
 ) -> None:
-    start_motion(track, box[X], box[Y], noise, position_drift(detector, settings))
+    noise, drift = position_noise(detector, strength), position_drift(detector, settings)
+    start_motion(track, box[X], box[Y], noise, drift)
     forget_shape(track)
     correct_shape(track, box, detector)
-    start_existence(track, strength, math.log(clutter(detector)), settings)
+    doubt = range_doubt(scene, box[X], box[Y], settings)
+    start_existence(track, strength, clutter(detector), doubt, settings)
     remember(track, box)
-    track.published = False
+    if scene.born == 0:
+        scene.origin_x, scene.origin_y = box[X], box[Y]
+    track.id = scene.born = scene.born + 1
+    track.published, track.cell = False, NO_CELL
 
 
 @kernel
@@ -146,14 +170,10 @@ def _step(
 ) -> OutputWithCovariances:
     scene, detector, settings = scene_row[0], detector_row[0], settings_row[0]
     alive, ageing = tracks[: scene.tracks], max(dt, MIN_AGEING / settings.fps)
-    strengths, noises = rate_scores(detector, detections), np.empty(len(detections))
-    for column, strength in enumerate(strengths):
-        noises[column] = position_noise(detector, strength)
-
-    step, scratch = transition(dt, position_drift(detector, settings)), np.empty((MODES, MODE_SIZE))
-    for row in range(len(alive)):
-        predict(alive[row], step, scratch, settings)
-        predict_shape(alive[row], dt, settings)
+    strengths = rate_scores(detector, detections)
+    _predict(
+        alive, dt, odometry_variance(scene, sensor_x, sensor_y, dt, settings), detector, settings
+    )
     move_sensor(scene, sensor_x, sensor_y)
     look(alive, detections, scene, settings)
     chances = detection_chances(detector, settings)
@@ -161,7 +181,7 @@ def _step(
         predict_existence(alive[row], ageing, chances, settings)
 
     taken = np.zeros(len(detections), np.bool_)
-    for row, column in enumerate(associate(alive, detections, noises, dt, detector, settings)):
+    for row, column in enumerate(associate(alive, detections, strengths, dt, detector, settings)):
         track = alive[row]
         if column == UNMATCHED:
             if track.streak > 0:
@@ -171,17 +191,23 @@ def _step(
             box, taken[column] = detections[column], True
             if dt == ageing:
                 learn_from_match(detector, track, box, strengths[column], settings)
-            _match(track, box, strengths[column], noises[column], ageing, detector, settings)
+            _match(track, box, strengths[column], ageing, scene, detector, settings)
     if settings.learn_detector and scene.born > 0:
         learn_births(detector, taken)
+    visit_places(alive, scene, settings)
     follow_companions(alive, dt, settings)
     scene.tracks = _forget_the_lost(alive, settings)
 
     for column in range(len(detections)):
         if not taken[column]:
-            track = tracks[scene.tracks]
-            _start(track, detections[column], strengths[column], noises[column], detector, settings)
-            track.id = scene.born = scene.born + 1
+            _start(
+                tracks[scene.tracks],
+                detections[column],
+                strengths[column],
+                scene,
+                detector,
+                settings,
+            )
             scene.tracks += 1
     return _publish(tracks[: scene.tracks], detector, settings)
 
@@ -197,6 +223,7 @@ class HoldTrack(Tracker[HoldTrackParameters]):
         self._detector = new_detector()
         self._scene = np.zeros(1, SCENE)
         self._scene["x"] = math.nan
+        self._scene["trodden_share"] = 0.0, 30.0  # at first, all ground is new
 
     def update(self, frame: Frame) -> Tracks:
         self._tracks = with_room(self._tracks, self._scene["tracks"].item() + len(frame.detections))
