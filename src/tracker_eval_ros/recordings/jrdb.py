@@ -35,12 +35,12 @@ class FolderFacts(msgspec.Struct):
     partly_labelled: list[str] = []  # sequences whose absent frames are unlabelled, not empty
 
 
-def _box_folder(root: Path, kind: str) -> Path | None:
+def box_folder(root: Path, kind: str) -> Path | None:
     return child(root, f"{kind}_3d") or child(child(root, kind), f"{kind}_3d")
 
 
 def is_jrdb_folder(root: Path) -> bool:
-    return bool(_box_folder(root, "labels") or _box_folder(root, "detections"))
+    return bool(box_folder(root, "labels") or box_folder(root, "detections"))
 
 
 def _poses_for(stamps: Ints, pose_stamps: Ints, poses: Floats, path: Path) -> Floats:
@@ -86,7 +86,7 @@ class _Layout:
         self.facts = read_json(facts, FolderFacts) if facts else FolderFacts()
         self.reading = Reading(fps=self.facts.fps, simulated=self.facts.simulated)
         detections = (
-            Path(options.detections) if options.detections else _box_folder(root, "detections")
+            Path(options.detections) if options.detections else box_folder(root, "detections")
         )
         if detections is None:
             raise InputError(
@@ -94,9 +94,9 @@ class _Layout:
                 "with --detections DIR, which may be the labels' for a perfect detector"
             )
         odometry = Path(options.odometry) if options.odometry else child(root, "odometry")
-        self.detection_folder = _box_folder(detections, "detections") or detections
+        self.detection_folder = box_folder(detections, "detections") or detections
         self.detections = files_by_stem(self.detection_folder, (".json",))
-        self.labels = files_by_stem(_box_folder(root, "labels"), (".json",))
+        self.labels = files_by_stem(box_folder(root, "labels"), (".json",))
         self.bags = bags or (find_bags(odometry) if odometry else [])
         self.odometry = {} if self.bags else files_by_stem(odometry, (".csv", ".json"))
         if not (self.bags or options.odometry) and (folder := child(root, "rosbags")):

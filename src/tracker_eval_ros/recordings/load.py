@@ -6,7 +6,7 @@ from pathlib import Path
 from ped_tracker_ros.errors import InputError, unknown
 from tracker_eval_ros.recordings.bags.finding import Bag, chosen_bags, find_bags
 from tracker_eval_ros.recordings.folders import child
-from tracker_eval_ros.recordings.jrdb import _box_folder, is_jrdb_folder, read_jrdb
+from tracker_eval_ros.recordings.jrdb import box_folder, is_jrdb_folder, read_jrdb
 from tracker_eval_ros.recordings.model import Reading, Recording
 from tracker_eval_ros.recordings.options import ReadOptions
 from tracker_eval_ros.recordings.prepare import prepare
@@ -69,7 +69,7 @@ def _load_condition(path: Path, options: ReadOptions) -> Recording:
     conditions = load_conditions(Path(options.levels) if options.levels else None)
     if (name := options.condition.strip().lower()) not in conditions:
         raise unknown("condition", options.condition, conditions)
-    if labels := _box_folder(path, "labels"):
+    if labels := box_folder(path, "labels"):
         options = replace(options, detections=str(labels))
     options = replace(options, detection_topic=options.detection_topic or options.label_topic)
     reading = _read(path, options)

@@ -105,7 +105,7 @@ def _walk(people: Records, boxes: Floats, robot: Floats, dt: float, crowd: Recor
 
 
 @subkernel
-def _visibility(boxes: Floats, robot: Floats) -> Floats:
+def visibility(boxes: Floats, robot: Floats) -> Floats:
     """The share of each person's width that nobody nearer covers."""
     nearest, visible = np.empty(BEARINGS), np.empty(len(boxes))
     nearest[:] = np.inf
@@ -179,7 +179,7 @@ def _simulate(
                 next_id = _enter(people, row, x, y, heading, next_id)
             _write_box(boxes[row], person.x, person.y, person.l, person.w, person.h, person.yaw)
             ids[frame * size + row] = person.id
-        for row, visible in enumerate(_visibility(boxes, robot[frame])):
+        for row, visible in enumerate(visibility(boxes, robot[frame])):
             found += _detect(people[row], visible, detections[found], dt, crowd)
         for spot in range(len(ghosts)):
             haunting[spot] ^= np.random.random() < (2.0 if haunting[spot] else 0.3) * dt

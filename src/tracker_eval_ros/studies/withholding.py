@@ -12,7 +12,7 @@ from tracker_eval_ros.protocol.outcomes import count_curves, judge_events
 from tracker_eval_ros.protocol.scoring import Summary
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.model import Sequence
-from tracker_eval_ros.recordings.simulator import _visibility
+from tracker_eval_ros.recordings.simulator import visibility
 from tracker_eval_ros.studies.stretches import Stretches
 from tracker_eval_ros.tables import UNKNOWN, BoxTable
 
@@ -37,7 +37,7 @@ def _hidden_shares(offsets: Ints, boxes: Floats, poses: Floats) -> Floats:
     hidden = np.empty(len(boxes))
     for frame in range(len(poses)):
         first = offsets[frame]
-        for row, visible in enumerate(_visibility(boxes[first : offsets[frame + 1]], poses[frame])):
+        for row, visible in enumerate(visibility(boxes[first : offsets[frame + 1]], poses[frame])):
             hidden[first + row] = 1.0 - visible
     return hidden
 
