@@ -13,9 +13,12 @@ import numpy as np
 import pytest
 
 from scenes import PEDEVAL, assert_same_tracks, metrics, pedeval
+from tracker_eval_ros.recordings.simulator import Crowd, simulate
+from tracker_eval_ros.runs.choices import parse_choices
 from tracker_eval_ros.runs.domain import SEAL, PrivateDomain
+from tracker_eval_ros.runs.evaluation import Evaluation
 from tracker_eval_ros.runs.folder import Run
-from tracker_eval_ros.runs.stages import NODE_MODULES
+from tracker_eval_ros.runs.stages import NODE_MODULES, RosOptions
 
 pytestmark = pytest.mark.ros
 TROUBLED = Path(__file__).with_name("slow_tracker.py")
@@ -244,3 +247,14 @@ def test_a_killed_run_keeps_what_it_had_and_says_it_is_incomplete(
     assert run.tracks("pedreftrack", run.sequence("hall")).counts[len(steps) - 1] > 0
     assert pedeval("report", folder) in (0, 1)
     assert "incomplete" in (folder / "report.html").read_text().lower() or victim == "tracker_node"
+
+
+def test_thousands_of_boxes_a_frame_get_through(tmp_path):
+    """With Fast DDS's own settings, such a frame is sent again after 3 s: past the limit."""
+    recording = simulate({"throng": Crowd(people=3000, frames=12, occlusion=0)})
+    ros = RosOptions(hang_timeout_s=2.5)
+    run, _ = Evaluation(
+        tmp_path, parse_choices(["pedreftrack-gt"]), ros=ros, report=False
+    ).carry_out(recording)
+    assert run.manifest.complete
+    assert run.steps("pedreftrack-gt", "throng")["load"].min() > 2500

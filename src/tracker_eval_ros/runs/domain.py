@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Mapping
+from pathlib import Path
 
 import psutil
 
@@ -13,10 +14,12 @@ SEAL = "PEDEVAL_REPLAY_DOMAIN"
 DOMAINS: tuple[int, ...] = (*range(215, 232), *range(101, 20, -1))
 MAX_DOMAIN = 232
 _FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
+FAST_DDS_PROFILE = Path(__file__).parent / "assets/fast_dds.xml"
+# Fast DDS 2 reads the first, and 3 the second. The caller's own profile could name other hosts.
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 # Each of these can name other hosts, or widen the interfaces again.
 _REACHES_OUT = (
     *("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_SUPER_CLIENT", "ROS_LOCALHOST_ONLY"),
-    *("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"),
     *("FASTDDS_ENVIRONMENT_FILE", "FASTDDS_BUILTIN_TRANSPORTS", "CYCLONEDDS_URI"),
 )
 
@@ -55,6 +58,7 @@ class PrivateDomain:
     def variables(self) -> dict[str, str]:
         """What a node's environment needs, to be in this domain and on this host alone."""
         variables = {"ROS_DOMAIN_ID": str(self.number), SEAL: str(self.number)}
+        variables |= dict.fromkeys(_PROFILE_VARIABLES, str(FAST_DDS_PROFILE))
         if os.environ.get("ROS_DISTRO") == "humble":
             return {**variables, "ROS_LOCALHOST_ONLY": "1"}
         return {**variables, "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
