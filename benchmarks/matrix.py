@@ -115,7 +115,7 @@ def commands(recording, folder):
         "score": ("score", run, "--tracks", folder / "csv/pedreftrack", "--out", folder / "scored"),
         "convert": ("convert", run, folder / "bags"),
         "run, from bags": ("run", folder / "bags", *one, "--out", folder / "from bags"),
-        "stress": ("stress", run, *one, "--no-reuse", "--out", folder / "stress"),
+        "stress": ("stress", run, *one, "--out", folder / "stress"),
         "tune, 4 trials": (
             "tune",
             run,
@@ -123,12 +123,14 @@ def commands(recording, folder):
             "pedreftrack",
             "--trials",
             4,
-            "--no-reuse",
             "--out",
             folder / "tuned",
         ),
     }
-    took = {name: command_seconds(*each) for name, each in words.items()}
+    took = {}
+    for name, each in words.items():
+        anew = ["--no-reuse"] if each[0] in ("run", "score", "stress", "tune") else []
+        took[name] = command_seconds(*each, *anew)
     shutil.rmtree(folder)
     return took
 

@@ -4,13 +4,7 @@ import pytest
 
 from scenes import small_recording
 from tracker_eval_ros.recordings.jrdb_writer import write_jrdb_folder
-from tracker_eval_ros.runs import job_cache
 from tracker_eval_ros.runs.jobs import Workers
-
-
-@pytest.fixture(autouse=True)
-def own_job_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(job_cache, "cache_root", lambda: tmp_path / ".cache")
 
 
 @pytest.fixture

@@ -6,9 +6,11 @@ pedeval trackers cbmot --yaml > my-cbmot.yaml
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from typing import Any
 
 from ped_tracker_ros.errors import InputError
-from ped_tracker_ros.parameters import Parameters
+from ped_tracker_ros.parameters import Declaration, Parameters
 from ped_tracker_ros.trackers.registry import available, tracker_type_guarded
 from tracker_eval_ros.cli.main import DONE
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE, OutsideNode
@@ -27,22 +29,26 @@ def _about(name: str) -> tuple[list[str], type[Parameters]]:
     return [line for line in (kind.method, kind.citation) if line], kind.parameter_type
 
 
-def _parameter_lines(kind: type[Parameters], skip: str = "") -> list[str]:
-    declared = {name: each for name, each in kind.declarations().items() if name != skip}
-    settings = [f"{name}: {json.dumps(each.default)}" for name, each in declared.items()]
-    width = max(map(len, settings))
-    return [
-        f"{setting:<{width}}  # {each.unit + ': ' if each.unit else ''}{each.meaning}"
-        for setting, each in zip(settings, declared.values(), strict=True)
-    ]
+def _parameter_lines(declared: dict[str, Declaration], values: Mapping[str, Any]) -> list[str]:
+    notes = {}
+    for name, each in declared.items():
+        value = values.get(name, each.default)
+        changed = f"default {json.dumps(each.default)}; " * (value != each.default)
+        unit = f"{each.unit}: " * bool(each.unit)
+        notes[f"{name}: {json.dumps(value)}"] = changed + unit + each.meaning
+    width = max(map(len, notes))
+    return [f"{setting:<{width}}  # {note}" for setting, note in notes.items()]
 
 
-def parameter_file(name: str) -> str:
-    """`fps` is left out: a run takes it from the data, and a live node from its own parameter."""
-    about, kind = _about(name)
-    values = [f"tracker: {json.dumps(name)}", *_parameter_lines(kind, skip="fps")]
+def parameter_file(name: str, values: Mapping[str, Any] | None = None) -> str:
+    """The defaults, but for `values`. A run takes `fps` from its data, so that needs a value."""
+    (about, kind), values = _about(name), values or {}
+    declared = {
+        key: each for key, each in kind.declarations().items() if key != "fps" or key in values
+    }
+    settings = [f"tracker: {json.dumps(name)}", *_parameter_lines(declared, values)]
     lines = [*(f"# {line}" for line in about), "/**:", "  ros__parameters:"]
-    return "\n".join([*lines, *(f"    {line}" for line in values), ""])
+    return "\n".join([*lines, *(f"    {line}" for line in settings), ""])
 
 
 def main(arguments: Namespace) -> int:
@@ -53,6 +59,9 @@ def main(arguments: Namespace) -> int:
         return DONE
     for name in arguments.names or [*available(), OUTSIDE_NODE]:
         about, kind = _about(name)
-        indented = [*(f"  {line}" for line in about), *(f"    {x}" for x in _parameter_lines(kind))]
+        indented = [
+            *(f"  {line}" for line in about),
+            *(f"    {x}" for x in _parameter_lines(kind.declarations(), {})),
+        ]
         print(name, *indented, "", sep="\n")
     return DONE

@@ -7,9 +7,7 @@ It writes DIR/tuned.yaml, which `pedeval run --trackers` and tracker_node load. 
 interruption, or with more --trials, the same command goes on where it stopped.
 """
 
-import json
 import os
-import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -33,8 +31,6 @@ from tracker_eval_ros.studies.limits import read_requirements
 from tracker_eval_ros.studies.search_space import find_ranges
 from tracker_eval_ros.studies.trials import Goal
 from tracker_eval_ros.studies.tuning import STUDY, TuneOptions, Tuning, can_resume
-
-_SETTING = re.compile(r"^    (\w+): (\"(?:[^\"\\]|\\.)*\"|\S+) +#", re.M)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -65,15 +61,9 @@ def _from_anywhere(source: str) -> str:
 
 def tuned_file(choice: TrackerChoice, remark: str) -> str:
     """The file of `pedeval trackers NAME --yaml`, with this choice's values."""
-    values = choice.entry().parameters
-
-    def filled_in(line: re.Match[str]) -> str:
-        name, default, value = line[1], line[2], json.dumps(values[line[1]])
-        return line[0] if value == default else f"    {name}: {value}  # default {default};"
-
-    text = _SETTING.sub(filled_in, parameter_file(_from_anywhere(choice.source)))
-    own_rate = f"    fps: {values['fps']}\n" if "fps" in choice.parameters else ""
-    return f"# {' '.join(remark.split())}\n{text}{own_rate}"
+    checked = choice.entry().parameters
+    text = parameter_file(_from_anywhere(choice.source), {k: checked[k] for k in choice.parameters})
+    return f"# {' '.join(remark.split())}\n{text}"
 
 
 def _plan(arguments: Namespace) -> Tuning:
