@@ -50,8 +50,8 @@ def test_a_fatal_import_is_one_line_where_it_is_the_only_tracker(data, tmp_path,
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("limits:\n  hota: {min: 40%}\n  hota: {max: 90%}\n", "line 3: 'hota' is given twice"),
-        ("a: [{b: 1, 'b': 2}]", "line 1: 'b' is given twice"),
+        ("limits:\n  hota: {min: 40%}\n  hota: {max: 90%}\n", "line 3: hota appears twice"),
+        ("a: [{b: 1, 'b': 2}]", "line 1: b appears twice"),
         ("a: &a [*a]", "over the limit"),
         (ALIASES, "over the limit"),
         ("", "expected lines"),
@@ -69,7 +69,7 @@ def test_yaml_may_merge_and_override(file):
 
 
 def test_text_that_is_left_blank_is_empty_and_a_list_is_no_text(file):
-    node = "tracker: node\noutput_topic: /tracks\ncommand:"
+    node = "tracker: Node\noutput_topic: /tracks\ncommand:"
     (choice,) = parse_choices([str(file("blank.yaml", node))])
     assert choice.entry().parameters["command"] == ""
     with pytest.raises(InputError, match="command must be one line of text"):

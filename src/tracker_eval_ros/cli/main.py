@@ -1,6 +1,7 @@
 """The entry point. Only the chosen command's module is imported, so `--help` is instant."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -72,8 +73,13 @@ def _dispatch(words: Sequence[str]) -> int:
 
 def main(words: Sequence[str] | None = None) -> int:
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack our signs
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(sys.argv[1:] if words is None else words)
+    except UnicodeEncodeError as error:
+        print(f"pedeval: the name {error.object!a} is not UTF-8; rename it", file=sys.stderr)
+        return BAD_INPUT
     except (InputError, TrackerError, OSError) as error:
         print(f"pedeval: {error}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError | PermissionError) else NOT_PASSED

@@ -64,7 +64,7 @@ def _check_yaml(path: Path, root: yaml.Node | None) -> None:
                 if isinstance(key, yaml.ScalarNode):
                     if key.value in seen:
                         line = key.start_mark.line + 1
-                        raise InputError(f"{path}: line {line}: {key.value!r} is given twice")
+                        raise InputError(f"{path}: line {line}: {key.value} appears twice")
                     seen.add(key.value)
                 nodes += key, value
 
@@ -91,7 +91,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def _named(source: str) -> str:
     """The paper spells the built-ins with capitals."""
-    return source.lower() if source.lower() in BUILT_IN else source
+    return source.lower() if source.lower() in (*BUILT_IN, OUTSIDE_NODE) else source
 
 
 def _from_file(label: str, path: Path) -> TrackerChoice:

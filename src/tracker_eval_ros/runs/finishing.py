@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.jobs import Workers
 from tracker_eval_ros.runs.progress import Progress, silent
@@ -25,9 +26,11 @@ def finish_run(
 def open_scored(path: Path, progress: Progress = silent, rescore: bool = False) -> Run:
     """Open a run, and first score what it holds if it was killed before that.
 
-    Raises InputError if it needs scoring and is still being written.
+    Raises InputError if it holds no results, or needs scoring and is still being written.
     """
     run = Run.open(path)
+    if not run.manifest.trackers and run.manifest.mode != "live":
+        raise InputError(f"{path}: incomplete, as no tracker has started; it holds no results")
     if rescore or not _is_scored(run):
         with run:
             run.lock()

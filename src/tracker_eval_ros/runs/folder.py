@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import shutil
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -137,16 +138,19 @@ class Run:
         check_destination(path, overwrite, recording.source)
         path.mkdir(parents=True, exist_ok=True)
         run.lock()
-        check_destination(path, overwrite, recording.source)  # another may have finished meanwhile
-        for entry in (path / name for name in CONTENTS):
-            if entry.is_dir() and not entry.is_symlink():
-                shutil.rmtree(entry)
-            else:
-                entry.unlink(missing_ok=True)
-        run.save()
-        for sequence in recording.sequences:
-            run.add_sequence(sequence)
-        run.save()
+        with ExitStack() as unless_created:
+            unless_created.enter_context(run)
+            check_destination(path, overwrite, recording.source)  # another may have just ended
+            for entry in (path / name for name in CONTENTS):
+                if entry.is_dir() and not entry.is_symlink():
+                    shutil.rmtree(entry)
+                else:
+                    entry.unlink(missing_ok=True)
+            run.save()
+            for sequence in recording.sequences:
+                run.add_sequence(sequence)
+            run.save()
+            unless_created.pop_all()
         return run
 
     def lock(self) -> None:
@@ -300,7 +304,7 @@ def check_destination(path: Path, overwrite: bool, *inputs: str) -> None:
     """Raises InputError unless writing a run to `path` would lose nothing unasked."""
     if path.exists() and not path.is_dir():
         raise InputError(f"{path}: is a file; a run needs a folder")
-    if not path.exists() or not any(path.iterdir()):
+    if not path.exists() or all(each.name == "run.json.partial" for each in path.iterdir()):
         return
     if not is_run_folder(path):
         raise InputError(f"{path}: holds other files; choose an empty or new folder")
