@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import print_table
 
+from harness import print_table
 from ped_tracker_ros import create
 from ped_tracker_ros.core.boxes import SCORE
 from tracker_eval_ros.protocol.headlines import HEADLINES, headline_counts

@@ -150,7 +150,9 @@ def test_people_who_leave_a_narrow_field_of_view_are_not_held():
         return [person(x, y, yaw=np.pi / 2) for x, y in places if abs(y) < x]
 
     def boxes_outside(**parameters):
-        boxes = np.vstack([each.boxes for each in play(people_at, 40, exit_weight=0.0, **parameters)[375:]])
+        boxes = np.vstack(
+            [each.boxes for each in play(people_at, 40, exit_weight=0.0, **parameters)[375:]]
+        )
         return np.count_nonzero(boxes[:, 1] > 1.2 * boxes[:, 0])
 
     assert boxes_outside() < boxes_outside(blind_sector_deg=360) / 3
