@@ -152,7 +152,8 @@ def test_kitti_scores_the_same_as_folder_as_bags_and_as_jrdbs_download(tmp_path,
         out = tmp_path / f"run-{data.name}"
         assert pedeval("run", data, "--trackers", "pedreftrack", "--out", out, "--no-report") == 0
         metrics = json.loads((out / "metrics/pedreftrack.json").read_text())
-        results.append((Run.open(out).manifest.sequences, flattened({**metrics, "runtime": None})))
+        untimed = {**metrics, "runtime": None, "measures": None}
+        results.append((Run.open(out).manifest.sequences, flattened(untimed)))
     (entries, expected), *others = results
     assert len(expected) > 100
     for other_entries, scores in others:
