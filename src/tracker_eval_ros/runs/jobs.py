@@ -51,6 +51,7 @@ def _call(function: Callable[..., Result], version: str, *arguments: Any) -> Res
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     end_with_parent(parent, signal.SIGKILL)
 
 
@@ -59,7 +60,14 @@ class _Cores:
         self.size = size
         # Not forked: the caller may have threads, from DDS or a progress bar.
         self._pool = ProcessPoolExecutor(size, get_context("spawn"), _start_worker, (os.getpid(),))
-        self.submit = self._pool.submit
+
+    def submit(self, *call: Any) -> Any:
+        # This may start a worker, which inherits the mask: Ctrl-C must not hit it mid-import.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return self._pool.submit(*call)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def next_result(self, futures: Collection[Any]) -> tuple[Any, Any]:
         future = wait(futures, return_when=FIRST_COMPLETED).done.pop()

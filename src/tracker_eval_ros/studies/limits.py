@@ -9,13 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ped_tracker_ros.errors import InputError, unknown
 from tracker_eval_ros.protocol.measures import SHARE, Measure, find_measure
 from tracker_eval_ros.protocol.scoring import Summary
 from tracker_eval_ros.protocol.statistics import change
-from tracker_eval_ros.recordings.files import read_text
 from tracker_eval_ros.runs.choices import read_yaml
 
 MINIMUM, MAXIMUM, REGRESSION = "min", "max", "max_regression"
@@ -127,23 +124,10 @@ def parse_limits(given: Any) -> list[Limit]:
     return limits
 
 
-def _refuse_repeats(node: yaml.Node | None, depth: int) -> None:
-    """YAML keeps only the last of two equal keys, which would drop a limit without a word."""
-    if not isinstance(node, yaml.MappingNode) or depth == 0:
-        return
-    seen = set()
-    for key, value in node.value:
-        if str(key.value) in seen:
-            raise InputError(f"line {key.start_mark.line + 1}: {key.value} appears twice")
-        seen.add(str(key.value))
-        _refuse_repeats(value, depth - 1)
-
-
 def read_requirements(path: Path) -> Requirements:
     """Raises InputError for anything it cannot test. `baseline` is relative to the file."""
     document = {str(key).lower(): value for key, value in read_yaml(path).items()}
     try:
-        _refuse_repeats(yaml.compose(read_text(path), yaml.SafeLoader), depth=3)
         for key in document:
             if key not in ("limits", "trackers", "baseline"):
                 raise unknown("key", key, ("limits", "trackers", "baseline"))
