@@ -22,6 +22,7 @@ from peers import norfair_step_seconds
 from round_trip import round_trips, tracker_node
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.jrdb_writer import write_jrdb_folder
+from tracker_eval_ros.recordings.model import Sequence
 from tracker_eval_ros.runs.scoring import SequenceScorer
 from tracker_eval_ros.runs.tracking import track_sequence
 
@@ -52,7 +53,7 @@ def scoring_seconds(sequence):
     )
 
 
-def library(sequences, seed, targets):
+def library(sequences, targets):
     steps = {name: [steps_us(name, each) for each in sequences] for name in BUILT_IN}
     peer = []
     for sequence in sequences:
@@ -78,15 +79,28 @@ def library(sequences, seed, targets):
     )
     targets.at_most(f"worst p99 over median ({worst[1]} at {worst[2]})", worst[0], 3)
 
-    short, long = (steady_crowd(80, frames, seed).sequences[0] for frames in (1500, 15_000))
-    for name in SCALED:
-        took = [
-            seconds(partial(track_sequence, create(name), each), REPEATS) for each in (short, long)
-        ]
-        targets.at_most(f"{name}: ten times the frames", took[1] / took[0], 11)
-    targets.at_most(
-        "scoring: ten times the frames", scoring_seconds(long) / scoring_seconds(short), 11
-    )
+
+def growth(seed, targets):
+    """A long recording against its tenths, so that both hold the same people."""
+    whole = steady_crowd(80, 15_000, seed).sequences[0]
+    tenths = [
+        Sequence(
+            "tenth",
+            whole.stamps[f],
+            whole.poses[f],
+            whole.detections.at_frames(f),
+            whole.labels.at_frames(f),
+        )
+        for f in np.split(np.arange(len(whole)), 10)
+    ]
+    timers = {name: partial(tracking_seconds, name) for name in SCALED}
+    for name, timer in {**timers, "scoring": scoring_seconds}.items():
+        ratio = timer(whole) / np.mean(list(map(timer, tenths)))
+        targets.at_most(f"{name}: ten times the frames", ratio, 11)
+
+
+def tracking_seconds(name, sequence):
+    return seconds(partial(track_sequence, create(name), sequence), REPEATS)
 
 
 def nodes(sequences, targets):
@@ -146,7 +160,8 @@ def main():
         folder = Path(scratch)
         command_seconds("demo", "--out", folder / "compiled")
         commands(steady_crowd(5, SHORT, seed), folder / "case")  # compiles
-        library(sequences, seed, targets)
+        library(sequences, targets)
+        growth(seed, targets)
         nodes(sequences, targets)
         columns = [commands(steady_crowd(*size, seed), folder / "case") for size in sizes]
         header = (f"{load}, {'30 s' if frames == SHORT else '1 h'}" for load, frames in sizes)

@@ -56,6 +56,7 @@ def main():
 
     node.create_subscription(Odometry, "odom", on_odometry, 10)
     node.create_subscription(Detection3DArray, "detections", on_detections, 10)
+    print("ready", flush=True)
     rclpy.spin(node)
 
 

@@ -31,7 +31,7 @@ def tracker_node(tracker="pedreftrack"):
 
 
 def round_trips(command, sequence):
-    """Seconds until the node could be found, and for each frame."""
+    """Seconds until the node said that it is ready, and for each frame."""
     with ExitStack() as stack:
         domain = stack.enter_context(closing(PrivateDomain()))
         os.environ.update(domain.variables())
@@ -51,10 +51,14 @@ def round_trips(command, sequence):
             if time.monotonic() > started + TIME_LIMIT_S:
                 raise SystemExit(log.read_text())
 
-        while not (detections.get_subscription_count() and tracks.publishers()):
-            check_time()
-            time.sleep(0.005)
-        ready_s, times = time.monotonic() - started, []
+        def wait_until(condition):
+            while not condition():
+                check_time()
+                time.sleep(0.005)
+            return time.monotonic() - started
+
+        ready_s, times = wait_until(lambda: "ready" in log.read_text()), []
+        wait_until(lambda: detections.get_subscription_count() and tracks.publishers())
         time.sleep(1.0)
         for frame, stamp in enumerate(sequence.stamps.tolist()):
             boxes = sequence.detections.boxes[sequence.detections.rows(frame)]

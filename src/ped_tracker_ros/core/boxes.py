@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats
-from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.core.jit import kernel, leaf
 from ped_tracker_ros.limits import MAX_BOX_SIZE_M, MAX_COORDINATE_M
 
 X, Y, Z, L, W, H, YAW, SCORE = range(8)
@@ -20,18 +20,18 @@ def wrap_angle(angle: float) -> float:
     return (angle + math.pi) % (2.0 * math.pi) - math.pi
 
 
-@subkernel
+@leaf
 def _is_usable(boxes: Floats, row: int) -> bool:
     for axis in range(3):
         centre, size = boxes[row, X + axis], boxes[row, L + axis]
         if not (abs(centre) <= MAX_COORDINATE_M and 0.0 < size <= MAX_BOX_SIZE_M):
             return False
-    return math.isfinite(boxes[row, YAW]) and math.isfinite(boxes[row, SCORE])
+    return math.isfinite(boxes[row, YAW]) and math.isfinite(boxes[row, -1])
 
 
 @kernel
 def usable(boxes: Floats) -> Bools:
-    """Which of N×8 boxes are finite, not empty and within the limits."""
+    """Which boxes, with or without a score, are finite, not empty and within the limits."""
     mask = np.empty(len(boxes), np.bool_)
     for row in range(len(boxes)):
         mask[row] = _is_usable(boxes, row)

@@ -69,3 +69,11 @@ def kernel(function: Function) -> Function:
 def subkernel(function: Function) -> Function:
     """A kernel that only other kernels call. Quicker to compile; never call it from Python."""
     return _compile(function, no_cpython_wrapper=True)
+
+
+def leaf(function: Function) -> Function:
+    """A subkernel that neither makes nor returns an array, and so counts no references to any.
+
+    That counting is atomic, which makes it dear in a small function that runs for every track.
+    """
+    return _compile(function, no_cpython_wrapper=True, _nrt=False)

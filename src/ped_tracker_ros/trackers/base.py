@@ -108,6 +108,8 @@ class Tracker(ABC, Generic[Settings]):
 
     def __init__(self, parameters: Settings) -> None:
         self.parameters = parameters
+        self._period_s, self._earliest_s = 1.0 / parameters.fps, -parameters.reset_after_jump_s
+        self._latest_s = max(parameters.reset_after_stall_s, 3.0 * self._period_s)
         self.dropped_boxes = 0
         self.clock_resets = 0
         self.reset()
@@ -159,10 +161,11 @@ class Tracker(ABC, Generic[Settings]):
         truth = self._clean_labels(labels) if self.uses_labels else None
         t, dt = self._advance_clock(t, sensor)
         tracks = self.update(Frame(t, dt, boxes, sensor, truth))
-        if len(tracks.ids):
+        if len(ids := tracks.ids):
             if self._id_shift:
-                tracks.ids = tracks.ids + self._id_shift
-            self._highest_id = max(self._highest_id, int(tracks.ids[tracks.ids.argmax()]))
+                ids = tracks.ids = ids + self._id_shift
+            if (highest := ids.item(ids.argmax())) > self._highest_id:
+                self._highest_id = highest
         return tracks
 
     def _clean(self, detections: ArrayLike) -> Floats:
@@ -176,8 +179,10 @@ class Tracker(ABC, Generic[Settings]):
         if not boxes.flags.writeable:
             boxes = boxes.copy()  # numba would compile every kernel again for a read-only array
         unusable = count_unusable(boxes)
+        if not unusable:
+            return boxes
         self.dropped_boxes += unusable
-        return boxes[usable(boxes)] if unusable else boxes
+        return boxes[usable(boxes)]
 
     def _clean_labels(self, labels: tuple[ArrayLike, ArrayLike] | None) -> Labels:
         if labels is None:
@@ -185,22 +190,20 @@ class Tracker(ABC, Generic[Settings]):
         ids, boxes = np.array(labels[0], np.int64), np.asarray(labels[1], np.float64)
         if len(ids) != len(boxes) or (len(ids) and (boxes.ndim != 2 or boxes.shape[1] < 7)):
             raise InputError(f"labels must be N ids and N×7 boxes, not {ids.shape}, {boxes.shape}")
-        scored = np.ones((len(ids), 8))
-        if len(ids):
-            scored[:, :7] = boxes[:, :7]
-        keep = usable(scored)
-        return ids[keep], np.ascontiguousarray(scored[keep, :7])
+        boxes = boxes[:, :7].copy() if len(ids) else np.empty((0, 7))
+        if not count_unusable(boxes):
+            return ids, boxes
+        keep = usable(boxes)
+        return ids[keep], boxes[keep]
 
     def _advance_clock(self, t: float | None, sensor: Position | None) -> tuple[float, float]:
-        settings, previous = self.parameters, self._time
-        period = 1.0 / settings.fps
+        previous, period = self._time, self._period_s
         if t is None:
             t = 0.0 if previous is None else previous + period
         t = float(t)
         if not math.isfinite(t):
             raise InputError(f"the time of a step must be finite, not {t}")
-        stall = max(settings.reset_after_stall_s, 3.0 * period)
-        if previous is not None and not -settings.reset_after_jump_s <= t - previous <= stall:
+        if previous is not None and not self._earliest_s <= t - previous <= self._latest_s:
             self.clock_resets += 1
             self._id_shift = self._highest_id + 1
             self.clear()
@@ -208,7 +211,7 @@ class Tracker(ABC, Generic[Settings]):
         if previous is None:
             self._time = t
             return t, period
-        self._time = t = max(t, previous)
+        self._time = t = t if t > previous else previous
         if self.counts_frames:
             for _ in range(round((t - previous) / period) - 1):
                 previous += period

@@ -58,23 +58,32 @@ def _range_bins(table: BoxTable, rows: Ints, frames: Ints, poses: Floats, region
     return bins
 
 
-def _label_velocities(truth: Truth, stamps: Ints) -> Floats:
-    """Central differences that stay within a segment."""
-    places, span = np.arange(len(truth.order)), max(1, round(VELOCITY_SPAN_S * truth.fps))
-    starts = np.append(np.flatnonzero(truth.opens_segment), len(places))
-    segment = np.cumsum(truth.opens_segment) - 1
-    before = truth.order[np.maximum(places - span, starts[segment])]
-    after = truth.order[np.minimum(places + span, starts[segment + 1] - 1)]
-    seconds = (stamps[truth.frames[after]] - stamps[truth.frames[before]]) / 1e9
-    moved = truth.labels.boxes[after, :2] - truth.labels.boxes[before, :2]
-    velocities = np.empty((len(places), 2))
-    velocities[truth.order] = moved / np.where(seconds > 0, seconds, np.nan)[:, None]
+@kernel
+def _label_velocities(
+    boxes: Floats, stamps: Ints, order: Ints, opens_segment: Bools, span: int
+) -> Floats:
+    """Central differences that stay within a segment. `stamps` has one for each label."""
+    velocities, end = np.empty((len(order), 2)), 0
+    while end < len(order):
+        first, end = end, end + 1
+        while end < len(order) and not opens_segment[end]:
+            end += 1
+        for place in range(first, end):
+            before, after = order[max(place - span, first)], order[min(place + span, end - 1)]
+            seconds = (stamps[after] - stamps[before]) / 1e9 if before != after else np.nan
+            for axis in range(2):
+                velocities[order[place], axis] = (
+                    boxes[after, axis] - boxes[before, axis]
+                ) / seconds
     return velocities
 
 
 def describe_scene(truth: Truth, stamps: Ints, poses: Floats) -> Scene:
     """`stamps` and `poses` are those of the frames that `truth` covers."""
-    velocities = _label_velocities(truth, stamps)
+    span = max(1, round(VELOCITY_SPAN_S * truth.fps))
+    velocities = _label_velocities(
+        truth.labels.boxes, stamps[truth.frames], truth.order, truth.opens_segment, span
+    )
     speeds = np.hypot(*velocities.T)
     speed_bins = np.searchsorted(SPEED_EDGES[1:], speeds, side="right") + np.isnan(speeds)
     rows = np.arange(len(truth.labels))

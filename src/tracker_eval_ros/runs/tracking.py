@@ -10,12 +10,14 @@ from ped_tracker_ros.core.arrays import Records
 from ped_tracker_ros.errors import InputError, describe_error
 from ped_tracker_ros.trackers.base import Tracker, Tracks
 from ped_tracker_ros.trackers.stamped import StampedTracker
+from ped_tracker_ros.trackers.storage import with_room
 from tracker_eval_ros.protocol.scoring import find_fault
 from tracker_eval_ros.recordings.model import Sequence
 from tracker_eval_ros.runs.manifest import Failure
-from tracker_eval_ros.tables import STEP, UNKNOWN, BoxTable
+from tracker_eval_ros.tables import STEP, UNKNOWN, BoxTable, offsets_from_counts
 
-REPORT_EVERY = 256
+# Frames. A long list of small arrays would cost memory, and the garbage collector's time in steps.
+PACK_EVERY = 128
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,36 @@ def find_failure(tracks: BoxTable, sequence: str) -> Failure | None:
     return None if fault is None else Failure(fault[1], sequence, int(tracks.frames[fault[0]]))
 
 
+class _Packer:
+    """Gathers a sequence's tracks into arrays that are made once, unless they prove too short."""
+
+    def __init__(self, frame_count: int, room: int) -> None:
+        self._counts, self._frames, self._rows = np.zeros(frame_count, np.int64), 0, 0
+        self._room = room
+        self._columns: dict[str, Any] = {
+            "ids": np.empty(room, np.int64),
+            "boxes": np.empty((room, 8)),
+        }
+
+    def add(self, outputs: list[Tracks]) -> None:
+        part = BoxTable.from_tracks(outputs)
+        first, self._rows = self._rows, self._rows + len(part)
+        self._counts[self._frames : self._frames + len(outputs)] = part.counts
+        self._frames += len(outputs)
+        for name in ("ids", "boxes", "velocities", "coasting", "covariances"):
+            values, column = getattr(part, name), self._columns.get(name)
+            if values is not None and column is None:
+                column = np.empty((max(self._room, first), *values.shape[1:]), values.dtype)
+                column[:first] = np.nan  # only covariances can start late
+            if column is not None:
+                self._columns[name] = column = with_room(column, self._rows)
+                column[first : self._rows] = np.nan if values is None else values
+
+    def table(self) -> BoxTable:
+        columns = {name: column[: self._rows] for name, column in self._columns.items()}
+        return BoxTable(offsets_from_counts(self._counts), **columns)
+
+
 def track_sequence(
     tracker: Tracker[Any], sequence: Sequence, on_frames: Callable[[int], None] | None = None
 ) -> Tracked:
@@ -41,10 +73,12 @@ def track_sequence(
         if sequence.labels is None:
             raise InputError(f"this tracker needs labels, and {sequence.name} has none")
         labels = sequence.labels.transformed(sequence.poses)
-    edges, sensors = detections.offsets.tolist(), sequence.poses[:, :3].tolist()
+    edges = detections.offsets.tolist()
+    sensors = [(x, y, z) for x, y, z in sequence.poses[:, :3].tolist()]
     stepper, failure = StampedTracker(tracker), None
     outputs: list[Tracks] = []
-    times = []
+    packer = _Packer(len(sequence), 2 * len(detections))
+    steps, done = np.empty(len(sequence), STEP), 0
     try:
         stepper.reset()
         for frame, stamp in enumerate(sequence.stamps.tolist()):
@@ -53,15 +87,17 @@ def track_sequence(
                 rows = labels.rows(frame)
                 truth = (labels.ids[rows], labels.boxes[rows])
             boxes = detections.boxes[edges[frame] : edges[frame + 1]]
-            tracks, wall, cpu = stepper.step(stamp, boxes, tuple(sensors[frame]), truth)
+            tracks, wall, cpu = stepper.step(stamp, boxes, sensors[frame], truth)
             outputs.append(tracks)
-            times.append((frame, len(boxes), wall, cpu, UNKNOWN, False))
-            if on_frames is not None and frame % REPORT_EVERY == 0:
-                on_frames(frame)
+            steps[frame], done = (frame, len(boxes), wall, cpu, UNKNOWN, False), frame + 1
+            if len(outputs) == PACK_EVERY:
+                packer.add(outputs)
+                outputs.clear()
+                if on_frames is not None:
+                    on_frames(done)
     except Exception as error:
-        failure = Failure(describe_error(error), sequence.name, len(outputs))
-    table = BoxTable.from_tracks(outputs)
-    if len(outputs) < len(sequence):
-        frames = np.arange(len(sequence))
-        table = table.at_frames(np.where(frames < len(outputs), frames, UNKNOWN))
-    return Tracked(table, np.array(times, STEP), find_failure(table, sequence.name) or failure)
+        failure = Failure(describe_error(error), sequence.name, done)
+    if outputs:
+        packer.add(outputs)
+    table = packer.table()
+    return Tracked(table, steps[:done], find_failure(table, sequence.name) or failure)

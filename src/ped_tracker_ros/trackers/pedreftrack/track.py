@@ -5,7 +5,7 @@ import math
 from ped_tracker_ros.core.arrays import Floats, Record, Records
 from ped_tracker_ros.core.boxes import SCORE, YAW, H, L, W, X, Y, Z
 from ped_tracker_ros.core.filters import acceleration_noise, correct_covariance, predict_covariance
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.jit import leaf
 from ped_tracker_ros.trackers.pedreftrack.state import (
     ACCELERATION_SIGMA,
     BOTTOM_HALF_LIFE_S,
@@ -29,7 +29,7 @@ _SUPPORT_KNOTS = (0.0, 4 / 15, 8 / 15, 12 / 15, 1.0)
 _STRICTNESS_AT_KNOT = (1.0, 38 / 45, 28 / 45, 6 / 45, 0.0)
 
 
-@subkernel
+@leaf
 def restart(track: Record, x: float, y: float, t: float) -> None:
     """A fresh filter at rest at (x, y): tentative, with no history."""
     track.x, track.y, track.vx, track.vy = x, y, 0.0, 0.0
@@ -40,7 +40,7 @@ def restart(track: Record, x: float, y: float, t: float) -> None:
     track.confirmed = track.matched = False
 
 
-@subkernel
+@leaf
 def predict(track: Record, t: float, dt: float) -> None:
     track.matched = False
     if t > track.predicted + EPSILON:
@@ -52,7 +52,7 @@ def predict(track: Record, t: float, dt: float) -> None:
         )
 
 
-@subkernel
+@leaf
 def correct(track: Record, x: float, y: float) -> float:
     """Kalman update on a detected centre. Returns how far off the prediction was."""
     dx, dy = x - track.x, y - track.y
@@ -67,7 +67,7 @@ def correct(track: Record, x: float, y: float) -> float:
     return math.sqrt(dx * dx + dy * dy)
 
 
-@subkernel
+@leaf
 def _filter_size(
     track: Record, bottom: float, l: float, w: float, h: float, elapsed: float
 ) -> None:
@@ -82,7 +82,7 @@ def _filter_size(
         track.w += fraction * (w - track.w)
 
 
-@subkernel
+@leaf
 def _mean_yaw(track: Record, log: Records, oldest: int, t: float) -> float:
     """The mean axis of the recent matches; a box is the same after half a turn."""
     wrap = len(log) - 1
@@ -95,7 +95,7 @@ def _mean_yaw(track: Record, log: Records, oldest: int, t: float) -> float:
     return 0.5 * math.atan2(sin, cos)
 
 
-@subkernel
+@leaf
 def _required_score(support: float, settings: Record) -> float:
     share = support / settings.confirmation_target_s
     knot = 1
@@ -107,7 +107,7 @@ def _required_score(support: float, settings: Record) -> float:
     return float(lowest + (settings.confirmation_one_hit_score - lowest) * strictness)
 
 
-@subkernel
+@leaf
 def _add_evidence(track: Record, score: float, dt: float, settings: Record) -> None:
     target = settings.confirmation_target_s
     kept = max(0.0, 1.0 - track.missed / settings.tentative_max_gap_s)
@@ -122,7 +122,7 @@ def _add_evidence(track: Record, score: float, dt: float, settings: Record) -> N
     track.confirmed = mean_score + EPSILON >= _required_score(track.support, settings)
 
 
-@subkernel
+@leaf
 def absorb(
     track: Record,
     box: Floats,
@@ -155,7 +155,7 @@ def absorb(
     track.last_match, track.horizon, track.matched = t, math.nan, True
 
 
-@subkernel
+@leaf
 def match(
     track: Record,
     box: Floats,
@@ -168,7 +168,7 @@ def match(
     absorb(track, box, correct(track, box[X], box[Y]), t, dt, log, counters, settings)
 
 
-@subkernel
+@leaf
 def miss(track: Record, dt: float, settings: Record) -> None:
     if (not track.confirmed) & (track.matches > 0):
         track.missed += dt
@@ -176,7 +176,7 @@ def miss(track: Record, dt: float, settings: Record) -> None:
             track.support = track.weight = track.score_integral = track.missed = 0.0
 
 
-@subkernel
+@leaf
 def _mean_residual(track: Record, log: Records, oldest: int, since: float) -> float:
     """-1 if the window is empty."""
     index, total, count = track.last_entry, 0.0, 0
@@ -188,7 +188,7 @@ def _mean_residual(track: Record, log: Records, oldest: int, since: float) -> fl
     return total / count if count else -1.0
 
 
-@subkernel
+@leaf
 def coasting_horizon(track: Record, log: Records, oldest: int, t: float, settings: Record) -> float:
     """How long to publish without a detection: longer for a track that has predicted well."""
     shortest: float = settings.T_out_min_s
@@ -202,7 +202,7 @@ def coasting_horizon(track: Record, log: Records, oldest: int, t: float, setting
     return shortest + float((settings.T_out_max_s - shortest) * trust)
 
 
-@subkernel
+@leaf
 def _is_static(track: Record) -> bool:
     count = min(track.matches, CENTRES_KEPT)
     if count < STATIC_MIN_CENTRES or track.vx**2 + track.vy**2 >= STATIC_SPEED_M_S**2:
@@ -217,7 +217,7 @@ def _is_static(track: Record) -> bool:
     return True
 
 
-@subkernel
+@leaf
 def outlived_retention(track: Record, t: float, settings: Record) -> bool:
     gap = t - track.last_match
     if gap <= min(settings.T_reid_base_s, settings.T_reid_static_s):

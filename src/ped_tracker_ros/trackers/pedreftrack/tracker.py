@@ -137,6 +137,17 @@ def _rows_where(matches: Ints, matched: bool) -> Ints:
     return rows[:count]
 
 
+@subkernel
+def _trim_log(log: Records, counters: Record, t: float, settings: Record) -> None:
+    """Forget the matches that no window reaches any more."""
+    windows = (settings.motion_robustness_history_s, settings.motion_robustness_immediate_history_s)
+    since = t - max(YAW_WINDOW_S, windows[0], windows[1]) - MIN_STEP_S
+    oldest = max(counters.oldest_entry, counters.logged - MAX_LOG_ENTRIES)
+    while oldest < counters.logged and log[oldest & (len(log) - 1)].t < since:
+        oldest += 1
+    counters.oldest_entry = oldest
+
+
 @kernel
 def _step(
     tracks: Records,
@@ -174,18 +185,8 @@ def _step(
     counters.tracks = survivors
 
     born_from = _start_tracks(tracks, detections, taken, t, dt, log, counters, settings)
+    _trim_log(log, counters, t, settings)
     return publish(tracks[: counters.tracks], survivors, born_from, t)
-
-
-@kernel
-def _trim_log(log: Records, counter_row: Records, since: float, room: int) -> tuple[int, int]:
-    """Forget matches before `since`. Returns the entries and the tracks in use."""
-    counters = counter_row[0]
-    oldest = max(counters.oldest_entry, counters.logged + room - MAX_LOG_ENTRIES)
-    while oldest < counters.logged and log[oldest & (len(log) - 1)].t < since:
-        oldest += 1
-    counters.oldest_entry = oldest
-    return counters.logged - oldest, counters.tracks
 
 
 class PedRefTrack(Tracker[PedRefTrackParameters]):
@@ -194,13 +195,7 @@ class PedRefTrack(Tracker[PedRefTrackParameters]):
     citation = "Wojcikiewicz and Paez-Granados, arXiv 2610.01682"
 
     def clear(self) -> None:
-        settings = self.parameters
-        self._settings = settings.as_record()
-        self._memory_s = MIN_STEP_S + max(
-            YAW_WINDOW_S,
-            settings.motion_robustness_history_s,
-            settings.motion_robustness_immediate_history_s,
-        )
+        self._settings = self.parameters.as_record()
         self._tracks = np.zeros(256, TRACK)
         self._log = np.zeros(4096, LOG_ENTRY)
         self._counters = np.zeros(1, COUNTERS)
@@ -210,10 +205,9 @@ class PedRefTrack(Tracker[PedRefTrackParameters]):
         return self._track(frame, frame.detections, avoid_encounters=True)
 
     def _make_room(self, frame: Frame) -> None:
-        count = len(frame.detections)
-        entries, tracks = _trim_log(self._log, self._counters, frame.t - self._memory_s, count)
+        count, (tracks, _, logged, oldest_entry) = len(frame.detections), self._counters.item()
         self._tracks = with_room(self._tracks, tracks + count)
-        while len(self._log) < entries + count:
+        while len(self._log) < logged - oldest_entry + count:
             # Entry i is at i mod length, which two copies end to end keep true.
             self._log = np.concatenate([self._log, self._log])
 
