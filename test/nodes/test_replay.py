@@ -57,7 +57,9 @@ def test_the_callers_domain_hears_nothing(bench, data, tmp_path):
         bench.listen(*each) for each in ((Odometry, "/odom"), (TFMessage, "/tf"), (Clock, "/clock"))
     ]
     callers = {name: value for name, value in os.environ.items() if name != SEAL}
-    command = [*PEDEVAL, "run", data, "--trackers", "pedreftrack", "--ros", "--no-report", "--out"]
+    # In real time, as the nodes of one domain can take 3 s to find each other.
+    options = ["--trackers", "pedreftrack", "--ros", "--rate", "1", "--no-report", "--out"]
+    command = [*PEDEVAL, "run", data, *options]
     with subprocess.Popen([*command, tmp_path / "private"], env=callers) as process:
         nodes = set()
         bench.until(lambda: nodes.update(bench.node.get_node_names()) or process.poll() is not None)
