@@ -103,6 +103,7 @@ def test_a_stall_and_a_restart_of_each_node(bench, tmp_path, jetson):
     assert "from /evaluator_node" in shown
     assert "p95" in shown
 
+    bench.until(lambda: Run.open(out).steps("pedreftrack", "part-000001")["dropped"].any())
     send(monitor, signal.SIGKILL)
     monitor.process.wait()
     before = len(Run.open(out).sequence("part-000001"))

@@ -138,6 +138,7 @@ def distributed():
     return pytest.importorskip("distributed")
 
 
+@pytest.mark.dev_tools
 def test_a_cluster_that_loses_a_worker_gives_the_same(distributed, data, tmp_path, monkeypatch):
     from tracker_eval_ros.runs.cluster import Cluster
 
@@ -175,6 +176,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same(distributed, data, tmp_pat
     assert Run.open("far-tuned").study("tuning") == Run.open("near-tuned").study("tuning")
 
 
+@pytest.mark.dev_tools
 def test_no_scheduler_loses_no_earlier_run(distributed, data, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("tracker_eval_ros.runs.cluster.CONNECT_TIMEOUT_S", 0.3)
     words = ("run", data, "--trackers", "cbmot", "--no-report", "--out", tmp_path / "run")

@@ -32,7 +32,7 @@ from tracker_eval_ros.runs.finishing import finish_run
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.tables import BoxTable
 
-TICK_S, SAMPLE_S, REVIEW_S, WRITE_S = 0.2, 1.0, 2.0, 2.0
+TICK_S, SAMPLE_S, REVIEW_S, WRITE_S = 0.2, 1.0, 2.0, 0.7
 # Tracks can overtake their detections on the way here, so the newest wait for the next tick.
 OVERTAKING_NS = 20_000_000
 
