@@ -16,8 +16,8 @@ from time import perf_counter, process_time
 
 from playwright.sync_api import sync_playwright
 
+from harness import fresh_seed, jrdb_sized
 from ped_tracker_ros.trackers.registry import BUILT_IN
-from tracker_eval_ros.recordings.simulator import Crowd, simulate
 from tracker_eval_ros.report.page import write_report
 from tracker_eval_ros.runs.choices import parse_choices
 from tracker_eval_ros.runs.finishing import finish_run, open_scored
@@ -25,16 +25,11 @@ from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.in_process import run_in_process
 
 MAX_MEGABYTES, MAX_SECONDS = 15, 2
-SEQUENCES, FRAMES, OPENINGS = 27, 27_661, 5
+OPENINGS = 5
 
 
 def simulated_run(path):
-    """From 10 to 62 people at a time, which makes about a million labels."""
-    crowds = {
-        f"crowd-{n:02d}": Crowd(people=10 + 2 * n, frames=(FRAMES + n) // SEQUENCES)
-        for n in range(SEQUENCES)
-    }
-    with Run.create(path, simulate(crowds), "in-process") as run:
+    with Run.create(path, jrdb_sized(fresh_seed()), "in-process") as run:
         run_in_process(run, parse_choices(BUILT_IN))
         finish_run(run, report=False)
     return run
