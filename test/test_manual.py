@@ -18,7 +18,6 @@ from scenes import pedeval, small_recording
 from tracker_eval_ros.cli import demo
 from tracker_eval_ros.cli.main import COMMANDS, parse
 from tracker_eval_ros.recordings.jrdb_writer import write_jrdb_folder
-from tracker_eval_ros.runs import job_cache
 
 pytestmark = pytest.mark.dev_tools
 
@@ -82,7 +81,6 @@ def checkout(tmp_path, monkeypatch):
         shutil.copytree(ROOT / name, tmp_path / name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(job_cache, "cache_root", lambda: tmp_path / ".cache")
     name, crowd = next(iter(demo.CROWDS.items()))
     monkeypatch.setattr(demo, "CROWDS", {name: replace(crowd, frames=30)})
     monkeypatch.setattr(demo, "TRACKERS", demo.TRACKERS[:1])

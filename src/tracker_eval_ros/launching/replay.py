@@ -74,7 +74,7 @@ class LaunchedReplay:
                 Run.create(out, recording, "lockstep", settings, overwrite)
             )
             # `finish` scores once, when every tracker has stopped.
-            self._stages = iter(plan_stages(self.run, choices, options, score=False))
+            self._stages = iter(plan_stages(self.run, choices, options))
             self._sampling = held.enter_context(ExitStack())
             self._sampling.enter_context(sampling(self.run.telemetry_path(), options.core))
             self._held = held.pop_all()

@@ -119,6 +119,6 @@ def run_over_ros(
 ) -> None:
     """Run each tracker to its end or its failure; the caller scores."""
     with closing(PrivateDomain(None if options.domain < 0 else options.domain)) as domain:
-        for stage in plan_stages(run, choices, options, score=False):
+        for stage in plan_stages(run, choices, options):
             if run.manifest.trackers[stage.label].failure is None:
                 _run_stage(run, stage, domain, progress)

@@ -57,13 +57,13 @@ class Stage:
         return folder / f"{executable}.log"
 
 
-def _stages(run: Run, choice: TrackerChoice, options: RosOptions, score: bool) -> list[Stage]:
+def _stages(run: Run, choice: TrackerChoice, options: RosOptions) -> list[Stage]:
     label, folder = choice.label, str(run.path.resolve())
     replay: dict[str, Any] = {"data": folder, "as_recorded": True, "rate": options.rate}
     evaluator: dict[str, Any] = {
         "out": folder,
         "join": label,
-        "score": score,
+        "score": False,
         "hang_timeout_s": options.hang_timeout_s,
         "startup_timeout_s": options.startup_timeout_s,
     }
@@ -86,25 +86,22 @@ def _stages(run: Run, choice: TrackerChoice, options: RosOptions, score: bool) -
     if not outside.command:
         return [Stage(label, 0, nodes, [])]
     stages, before = [], 0
-    for index, entry in enumerate(run.manifest.sequences):
-        last = index == len(run.manifest.sequences) - 1
+    for entry in run.manifest.sequences:
         alone = {
             "replay_node": {**replay, "only": entry.name},
-            "evaluator_node": {**evaluator, "score": score and last},
+            "evaluator_node": evaluator,
         }
         stages.append(Stage(label, before, alone, outside.words()))
         before += entry.frames
     return stages
 
 
-def plan_stages(
-    run: Run, choices: list[TrackerChoice], options: RosOptions, score: bool
-) -> list[Stage]:
-    """Enter the trackers in the run. With `score`, each tracker's evaluator scores at its end."""
+def plan_stages(run: Run, choices: list[TrackerChoice], options: RosOptions) -> list[Stage]:
+    """Enter the trackers in the run. The caller scores, once every stage has ended."""
     choices = [choice.at_rate(run.manifest.fps) for choice in choices]
     run.manifest.mode, run.manifest.rate = (
         ("paced", options.rate) if options.rate else ("lockstep", None)
     )
     run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
     run.save()
-    return [stage for each in startable(choices) for stage in _stages(run, each, options, score)]
+    return [stage for each in startable(choices) for stage in _stages(run, each, options)]

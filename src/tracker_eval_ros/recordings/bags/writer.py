@@ -14,6 +14,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from ped_tracker_ros.core.boxes import SCORE
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.ros.detections import encode_detections
+from ped_tracker_ros.ros.topics import SENSOR_FRAME, WORLD_FRAME
 from ped_tracker_ros.ros.transforms import Transform, encode_odometry, encode_tf
 from tracker_eval_ros.recordings.bags import topics
 from tracker_eval_ros.recordings.bags.container import misleads_sqlite
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from rosbags.typesys.store import Typestore
 
 FPS_KEY, SIMULATED_KEY = "pedeval_fps", "pedeval_simulated"
-WORLD, SENSOR = "odom", "base_link"
 STORAGES = {"sqlite3": StoragePlugin.SQLITE3, "mcap": StoragePlugin.MCAP}
 # Version 9 lists QoS in a way that Humble cannot parse. With no QoS given, both Humble and Jazzy
 # play reliable and volatile, which any subscriber but a latched one accepts.
@@ -69,18 +69,18 @@ def _messages(sequence: Sequence, with_poses: bool) -> Iterator[tuple[str, int, 
         zip(sequence.stamps.tolist(), sequence.poses, strict=True)
     ):
         if with_poses:
-            transform = Transform(stamp, WORLD, SENSOR, pose.tolist())
+            transform = Transform(stamp, WORLD_FRAME, SENSOR_FRAME, pose.tolist())
             yield "/tf", stamp, encode_tf(transform)
             yield "/odom", stamp, encode_odometry(transform)
         if labels is not None and labelled[frame]:
             boxes, ids = labels.boxes[labels.rows(frame)], labels.ids[labels.rows(frame)]
-            data = encode_detections(stamp, SENSOR, boxes, boxes[:, SCORE], ids, pose=pose)
+            data = encode_detections(stamp, SENSOR_FRAME, boxes, boxes[:, SCORE], ids, pose=pose)
             yield "/ground_truth", stamp, data
         boxes = detections.boxes[detections.rows(frame)]
         yield (
             "/detections",
             stamp,
-            encode_detections(stamp, SENSOR, boxes, boxes[:, SCORE], pose=pose),
+            encode_detections(stamp, SENSOR_FRAME, boxes, boxes[:, SCORE], pose=pose),
         )
 
 
