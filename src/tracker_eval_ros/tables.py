@@ -101,16 +101,17 @@ class BoxTable:
     def rows(self, frame: int) -> slice:
         return slice(self.offsets[frame], self.offsets[frame + 1])
 
-    def take(self, rows: Ints | Bools, offsets: Ints) -> "BoxTable":
+    def take(self, rows: Ints, offsets: Ints) -> "BoxTable":
         optional = (self.velocities, self.coasting, self.covariances)
-        columns: list[Any] = [None if column is None else column[rows] for column in optional]
-        return BoxTable(offsets, self.ids[rows], self.boxes[rows], *columns)
+        columns: list[Any] = [None if each is None else each.take(rows, 0) for each in optional]
+        return BoxTable(offsets, self.ids.take(rows), self.boxes.take(rows, 0), *columns)
 
     def where(self, keep: Bools) -> "BoxTable":
         """The same frames, with only some rows."""
         if keep.all():
             return self
-        return self.take(keep, offsets_from_counts(keep.astype(np.int64))[self.offsets])
+        rows = np.flatnonzero(keep)
+        return self.take(rows, np.searchsorted(rows, self.offsets))
 
     def at_frames(self, frames: Ints) -> "BoxTable":
         """A table whose frame i is `frames[i]` of this one, or empty where that is UNKNOWN."""

@@ -16,7 +16,7 @@ from tracker_eval_ros.protocol.settings import (
     FrameCounts,
     ProtocolSettings,
 )
-from tracker_eval_ros.tables import BoxTable
+from tracker_eval_ros.tables import BoxTable, offsets_from_counts
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Truth:
     people: Ints  # per label row: the person's number, from 0
     supported: Bools  # per label row
     order: Ints
+    places: Ints  # per label row
     person_starts: Ints  # person p has the places person_starts[p]:person_starts[p + 1]
     opens_segment: Bools  # per place
     gaps: Ints  # ×2: the place before a qualifying gap, and its length
@@ -44,17 +45,11 @@ class Truth:
 
 
 @kernel
-def _by_person(people: Ints, count: int) -> tuple[Ints, Ints]:
-    starts = np.zeros(count + 2, np.int64)
-    for person in people:
-        starts[person + 2] += 1
-    for person in range(count):
-        starts[person + 2] += starts[person + 1]
-    order = np.empty(len(people), np.int64)
+def _sort_by_person(people: Ints, person_starts: Ints, order: Ints, places: Ints) -> None:
+    next_place = person_starts.copy()
     for row, person in enumerate(people):
-        order[starts[person + 1]] = row
-        starts[person + 1] += 1
-    return order, starts[:-1]
+        order[next_place[person]], places[row] = row, next_place[person]
+        next_place[person] += 1
 
 
 @kernel
@@ -96,20 +91,17 @@ def _find_events(
 
 
 @kernel
-def _nearest_within(offsets: Ints, boxes: Floats, wanted: Bools, radius: float) -> Floats:
+def _find_nearest(
+    offsets: Ints, boxes: Floats, wanted: Bools, radius: float, nearest: Floats
+) -> None:
     """For the wanted rows, the distance to the nearest other box, or infinity beyond `radius`."""
-    nearest = np.empty(len(boxes))
     centres, rows = np.empty((len(boxes), 2)), np.empty(len(boxes), np.int64)
     for frame in range(len(offsets) - 1):
         first, count = offsets[frame], 0
         for row in range(first, offsets[frame + 1]):
             if wanted[row]:
-                centres[count, 0], centres[count, 1], rows[count] = (
-                    boxes[row, 0],
-                    boxes[row, 1],
-                    row,
-                )
-                count += 1
+                centres[count, 0], centres[count, 1] = boxes[row, 0], boxes[row, 1]
+                rows[count], count = row, count + 1
         others = boxes[first : offsets[frame + 1]]
         starts, columns, distances = near_pairs(centres[:count], others, radius)
         for slot in range(count):
@@ -118,7 +110,6 @@ def _nearest_within(offsets: Ints, boxes: Floats, wanted: Bools, radius: float) 
                 if first + columns[pair] != rows[slot]:
                     best = min(best, distances[pair])
             nearest[rows[slot]] = best
-    return nearest
 
 
 @subkernel
@@ -185,7 +176,9 @@ def find_truth(
     """The events of world-frame `labels`. None crosses into a frame marked `after_hole`."""
     spans, frames = settings.in_frames(fps), labels.frames
     people, person_count = number_ids(labels.ids)
-    order, person_starts = _by_person(people, person_count)
+    person_starts = offsets_from_counts(np.bincount(people, minlength=person_count))
+    order, places = np.empty_like(people), np.empty_like(people)
+    _sort_by_person(people, person_starts, order, places)
     opens_person = np.zeros(len(order), np.bool_)
     opens_person[person_starts[:-1]] = True
     frame_at = frames[order]
@@ -198,9 +191,9 @@ def find_truth(
     )
 
     window_rows = order[windows[:, None] + np.arange(spans.window)]
-    wanted = np.zeros(len(order), np.bool_)
+    wanted, nearest = np.zeros(len(order), np.bool_), np.empty(len(order))
     wanted[window_rows] = True
-    nearest = _nearest_within(labels.offsets, labels.boxes, wanted, settings.max_neighbour_m)
+    _find_nearest(labels.offsets, labels.boxes, wanted, settings.max_neighbour_m, nearest)
     distances = _difficulties(window_rows, frames, labels.offsets, labels.boxes, nearest)
     close = distances <= settings.max_neighbour_m
     return Truth(
@@ -211,6 +204,7 @@ def find_truth(
         people=people,
         supported=supported,
         order=order,
+        places=places,
         person_starts=person_starts,
         opens_segment=opens_segment,
         gaps=gaps,

@@ -132,14 +132,16 @@ def assign_frame(overlaps: Overlaps, costs: Floats, frame: int, unmatched_cost: 
 
 
 @kernel
-def accept(overlaps: Overlaps, min_iou: float) -> Ints:
-    """Each label's track row or UNMATCHED: most pairs at `min_iou`, then greatest total IoU."""
-    costs = np.empty(len(overlaps.ious))
-    for pair, iou in enumerate(overlaps.ious):
-        costs[pair] = 1.0 - iou if iou >= min_iou else FORBIDDEN
-    accepted = np.empty(len(overlaps.starts) - 1, np.int64)
+def _fill_accepted(overlaps: Overlaps, costs: Floats, accepted: Ints) -> None:
     for frame in range(len(overlaps.label_offsets) - 1):
         first = overlaps.label_offsets[frame]
         for row, pair in enumerate(assign_frame(overlaps, costs, frame, MAX_BOXES_PER_FRAME + 1.0)):
             accepted[first + row] = pair if pair == UNMATCHED else overlaps.track_rows[pair]
+
+
+def accept(overlaps: Overlaps, min_iou: float) -> Ints:
+    """Each label's track row or UNMATCHED: most pairs at `min_iou`, then greatest total IoU."""
+    costs = np.where(overlaps.ious >= min_iou, 1.0 - overlaps.ious, FORBIDDEN)
+    accepted = np.empty(len(overlaps.starts) - 1, np.int64)
+    _fill_accepted(overlaps, costs, accepted)
     return accepted

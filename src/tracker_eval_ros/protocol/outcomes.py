@@ -34,37 +34,39 @@ OUTCOME = np.dtype(
 
 
 class _Story(NamedTuple):
-    """Per place: whom it shows and when, and what the tracker made of it."""
+    """Per place: its label, and what the tracker made of it."""
 
-    person: Ints
-    frame: Ints
+    label: Ints
     track: Ints  # the accepted track's id, or UNMATCHED
     held: Ints  # for how many places from here that stays the same id
     last_track: Ints  # the person's latest accepted id so far
+    label_ids: Ints
+    label_frames: Ints
     track_offsets: Ints
     track_ids: Ints
 
 
 @kernel
-def _follow(order: Ints, person_starts: Ints, accepted: Ints, ids: Ints) -> tuple[Ints, Ints, Ints]:
-    columns = np.empty((3, len(order)), np.int64)
-    track, held, last_track = columns[0], columns[1], columns[2]
+def _follow(story: _Story, places: Ints, person_starts: Ints, accepted: Ints) -> None:
+    """Fill in what the tracker made of each place."""
+    track, held, last_track = story.track, story.held, story.last_track
+    for label, row in enumerate(accepted):
+        track[places[label]] = UNMATCHED if row == UNMATCHED else story.track_ids[row]
     for person in range(len(person_starts) - 1):
         first, end, latest = person_starts[person], person_starts[person + 1], UNMATCHED
         for place in range(first, end):
-            row = accepted[order[place]]
-            track[place] = UNMATCHED if row == UNMATCHED else ids[row]
-            last_track[place] = latest = latest if row == UNMATCHED else ids[row]
+            last_track[place] = latest = latest if track[place] == UNMATCHED else track[place]
         for place in range(end - 1, first - 1, -1):
             goes_on = place + 1 < end and track[place + 1] == track[place]
             held[place] = (held[place + 1] + 1 if goes_on else 1) * (track[place] != UNMATCHED)
-    return track, held, last_track
 
 
 @subkernel
 def _open(outcome: Record, story: _Story, test: int, first: int, last: int, size: float) -> None:
-    outcome.test, outcome.person, outcome.difficulty = test, story.person[first], size
-    outcome.first_frame, outcome.last_frame = story.frame[first], story.frame[last]
+    outcome.test, outcome.difficulty = test, size
+    outcome.person = story.label_ids[story.label[first]]
+    outcome.first_frame = story.label_frames[story.label[first]]
+    outcome.last_frame = story.label_frames[story.label[last]]
     outcome.frames, outcome.cause, outcome.failed_frame = -1, SUCCESS, -1
     outcome.track = story.last_track[first]
 
@@ -72,7 +74,7 @@ def _open(outcome: Record, story: _Story, test: int, first: int, last: int, size
 @subkernel
 def _fail(outcome: Record, story: _Story, place: int) -> None:
     """Record why `outcome.track` does not stand for the person at `place`."""
-    outcome.failed_frame = frame = story.frame[place]
+    outcome.failed_frame = frame = story.label_frames[story.label[place]]
     if outcome.track == UNMATCHED:
         outcome.cause = NEVER_ACQUIRED
     elif story.track[place] != UNMATCHED:
@@ -136,13 +138,10 @@ def _judge(
 
 def judge_events(truth: Truth, tracks: BoxTable, accepted: Ints) -> Records:
     """The OUTCOME of every event, given each label's accepted track row."""
-    story = _Story(
-        truth.labels.ids[truth.order],
-        truth.frames[truth.order],
-        *_follow(truth.order, truth.person_starts, accepted, tracks.ids),
-        tracks.offsets,
-        tracks.ids,
-    )
+    track, held, last_track = np.empty((3, len(accepted)), np.int64)
+    tables = (truth.labels.ids, truth.frames, tracks.offsets, tracks.ids)
+    story = _Story(truth.order, track, held, last_track, *tables)
+    _follow(story, truth.places, truth.person_starts, accepted)
     outcomes = np.empty(2 * len(truth.gaps) + len(truth.windows) + len(truth.anchors), OUTCOME)
     events = (truth.gaps, truth.windows, truth.window_distances, truth.anchors)
     return outcomes[: _judge(outcomes, story, *events, truth.settings.in_frames(truth.fps))]

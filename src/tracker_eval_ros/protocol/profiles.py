@@ -49,45 +49,65 @@ class Scene:
     range_bins: Ints  # per label row; one past the last bin outside the region
 
 
-def _range_bins(table: BoxTable, rows: Ints, frames: Ints, poses: Floats, region: str) -> Ints:
-    ranges: Floats = np.hypot(*(table.boxes[rows, :2] - poses[frames, :2]).T)
-    bins = np.searchsorted(RANGE_EDGES[1:], ranges, side="right")
+@subkernel
+def _bin(edges: Floats, value: float) -> int:
+    """By counting, as the branches of a search are seldom predicted."""
+    passed = 0
+    for edge in edges:
+        passed += value >= edge
+    return passed - 1
+
+
+@kernel
+def _fill_range_bins(offsets: Ints, boxes: Floats, poses: Floats, bins: Ints) -> None:
+    for frame in range(len(poses)):
+        for row in range(offsets[frame], offsets[frame + 1]):
+            x, y = boxes[row, 0] - poses[frame, 0], boxes[row, 1] - poses[frame, 1]
+            bins[row] = _bin(RANGE_EDGES, math.sqrt(x * x + y * y))
+
+
+def _range_bins(table: BoxTable, poses: Floats, region: str) -> Ints:
+    bins = np.empty(len(table), np.int64)
+    _fill_range_bins(table.offsets, table.boxes, poses, bins)
     if region:
-        chosen = BoxTable.from_rows(len(poses), frames, rows, table.boxes[rows])
-        bins[~within(region, chosen.transformed(poses, inverse=True).boxes)] = len(RANGE_EDGES)
+        bins[~within(region, table.transformed(poses, inverse=True).boxes)] = len(RANGE_EDGES)
     return bins
 
 
 @kernel
-def _label_velocities(
-    boxes: Floats, stamps: Ints, order: Ints, opens_segment: Bools, span: int
-) -> Floats:
-    """Central differences that stay within a segment. `stamps` has one for each label."""
-    velocities, end = np.empty((len(order), 2)), 0
-    while end < len(order):
-        first, end = end, end + 1
-        while end < len(order) and not opens_segment[end]:
-            end += 1
-        for place in range(first, end):
-            before, after = order[max(place - span, first)], order[min(place + span, end - 1)]
-            seconds = (stamps[after] - stamps[before]) / 1e9 if before != after else np.nan
-            for axis in range(2):
-                velocities[order[place], axis] = (
-                    boxes[after, axis] - boxes[before, axis]
-                ) / seconds
-    return velocities
+def _fill_velocities(
+    boxes: Floats,
+    stamps: Ints,
+    frames: Ints,
+    order: Ints,
+    places: Ints,
+    opens_segment: Bools,
+    span: int,
+    velocities: Floats,
+    speed_bins: Ints,
+) -> None:
+    """Central differences that stay within a segment."""
+    for row, place in enumerate(places):
+        first = last = place
+        while first > place - span and not opens_segment[first]:
+            first -= 1
+        while last < min(place + span, len(order) - 1) and not opens_segment[last + 1]:
+            last += 1
+        before, after = order[first], order[last]
+        seconds = (stamps[frames[after]] - stamps[frames[before]]) / 1e9
+        velocities[row, 0] = vx = (boxes[after, 0] - boxes[before, 0]) / seconds
+        velocities[row, 1] = vy = (boxes[after, 1] - boxes[before, 1]) / seconds
+        speed = math.sqrt(vx * vx + vy * vy)
+        speed_bins[row] = len(SPEED_EDGES) if math.isnan(speed) else _bin(SPEED_EDGES, speed)
 
 
 def describe_scene(truth: Truth, stamps: Ints, poses: Floats) -> Scene:
     """`stamps` and `poses` are those of the frames that `truth` covers."""
-    span = max(1, round(VELOCITY_SPAN_S * truth.fps))
-    velocities = _label_velocities(
-        truth.labels.boxes, stamps[truth.frames], truth.order, truth.opens_segment, span
-    )
-    speeds = np.hypot(*velocities.T)
-    speed_bins = np.searchsorted(SPEED_EDGES[1:], speeds, side="right") + np.isnan(speeds)
-    rows = np.arange(len(truth.labels))
-    range_bins = _range_bins(truth.labels, rows, truth.frames, poses, truth.settings.region)
+    labels, span = truth.labels, max(1, round(VELOCITY_SPAN_S * truth.fps))
+    velocities, speed_bins = np.empty((len(labels), 2)), np.empty(len(labels), np.int64)
+    paths = (truth.frames, truth.order, truth.places, truth.opens_segment)
+    _fill_velocities(labels.boxes, stamps, *paths, span, velocities, speed_bins)
+    range_bins = _range_bins(labels, poses, truth.settings.region)
     return Scene(truth, poses, velocities, speed_bins, range_bins)
 
 
@@ -200,15 +220,14 @@ def _ghost_lengths(ids: Ints, frames: Ints) -> Ints:
     return np.diff(np.append(np.flatnonzero(np.diff(keys, prepend=-2) != 1), len(keys)))
 
 
-def _score_ghosts(scene: Scene, tracks: BoxTable, rows: Ints) -> tuple[Summary, Ints]:
-    frames, fps = np.searchsorted(tracks.offsets, rows, side="right") - 1, scene.truth.fps
-    bins = _range_bins(tracks, rows, frames, scene.poses, scene.truth.settings.region)
+def _score_ghosts(scene: Scene, ghosts: BoxTable) -> tuple[Summary, Ints]:
+    bins, fps = _range_bins(ghosts, scene.poses, scene.truth.settings.region), scene.truth.fps
     inside = bins < len(RANGE_EDGES)
-    seconds = _ghost_lengths(tracks.ids[rows[inside]], frames[inside]) / fps
+    seconds = _ghost_lengths(ghosts.ids[inside], ghosts.frames[inside]) / fps
     summary = {
         "count": len(seconds),
         "seconds": float(seconds.sum()),
-        "recording_seconds": tracks.frame_count / fps,
+        "recording_seconds": ghosts.frame_count / fps,
         "longer_than": (seconds[:, None] > GHOST_DURATIONS + 1e-9).sum(axis=0).tolist(),
     }
     return summary, np.bincount(bins[inside], minlength=len(RANGE_EDGES))
@@ -230,7 +249,7 @@ def score_profiles(scene: Scene, score: SequenceScore) -> Summary:
     failures, tracked = _count_failures(
         truth.order, truth.opens_segment, succeeded, partners, tracks.ids
     )
-    ghost_summary, ghost_boxes = _score_ghosts(scene, tracks, np.flatnonzero(ghosts[:-1]))
+    ghost_summary, ghost_boxes = _score_ghosts(scene, tracks.where(ghosts[:-1]))
     counts, speeds, rings = tallies.astype(np.int64), len(SPEED_EDGES), len(RANGE_EDGES)
     return {
         "overall": {
