@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 
 from ped_tracker_ros.errors import InputError
+from tracker_eval_ros.runs.manifest import describe_versions
 
 SEAL = "PEDEVAL_REPLAY_DOMAIN"
 # The domains whose ports are clear of Linux's ephemeral range, the least used first.
@@ -15,18 +16,25 @@ DOMAINS: tuple[int, ...] = (*range(215, 232), *range(101, 20, -1))
 MAX_DOMAIN = 232
 _FIRST_PORT, _PORTS_PER_DOMAIN = 7400, 250
 FAST_DDS_PROFILE = Path(__file__).parent / "assets/fast_dds.xml"
-# Fast DDS 2 reads the first, and 3 the second. The caller's own profile could name other hosts.
-_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+# Fast DDS 2, up to Jazzy, reads the first. From Kilted on it is the second, and the first draws a
+# warning even beside it.
+_OLD_PROFILE, _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+_KILTED_RCLPY = 9
 # Each of these can name other hosts, or widen the interfaces again.
 _REACHES_OUT = (
     *("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_SUPER_CLIENT", "ROS_LOCALHOST_ONLY"),
-    *("FASTDDS_ENVIRONMENT_FILE", "FASTDDS_BUILTIN_TRANSPORTS", "CYCLONEDDS_URI"),
+    *("FASTDDS_ENVIRONMENT_FILE", "FASTDDS_BUILTIN_TRANSPORTS", "CYCLONEDDS_URI", _OLD_PROFILE),
 )
 
 
 def _domains_in_use() -> set[int]:
     ports = {each.laddr.port for each in psutil.net_connections("udp") if each.laddr}
     return {(port - _FIRST_PORT) // _PORTS_PER_DOMAIN for port in ports}
+
+
+def _is_kilted_or_later() -> bool:
+    """By rclpy's version, as ROS from wheels sets no ROS_DISTRO."""
+    return int(describe_versions().get("rclpy", "0").partition(".")[0]) >= _KILTED_RCLPY
 
 
 class PrivateDomain:
@@ -58,7 +66,9 @@ class PrivateDomain:
     def variables(self) -> dict[str, str]:
         """What a node's environment needs, to be in this domain and on this host alone."""
         variables = {"ROS_DOMAIN_ID": str(self.number), SEAL: str(self.number)}
-        variables |= dict.fromkeys(_PROFILE_VARIABLES, str(FAST_DDS_PROFILE))
+        variables[_PROFILE] = str(FAST_DDS_PROFILE)
+        if not _is_kilted_or_later():
+            variables[_OLD_PROFILE] = str(FAST_DDS_PROFILE)
         if os.environ.get("ROS_DISTRO") == "humble":
             return {**variables, "ROS_LOCALHOST_ONLY": "1"}
         return {**variables, "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
@@ -67,6 +77,12 @@ class PrivateDomain:
         """The caller's whole environment, sealed."""
         kept = {name: value for name, value in os.environ.items() if name not in _REACHES_OUT}
         return {**kept, **self.variables()}
+
+    def outside_environment(self) -> dict[str, str]:
+        """For somebody's own node, which may be of another ROS release, or another Python."""
+        environment = {**self.environment(), _OLD_PROFILE: str(FAST_DDS_PROFILE)}
+        environment.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)  # it must find its own libraries
+        return environment
 
 
 def is_sealed(environment: Mapping[str, str]) -> bool:

@@ -100,9 +100,8 @@ def _run_stage(run: Run, stage: Stage, domain: PrivateDomain, progress: Progress
     with ExitStack() as cleanup:
         cleanup.callback(run.reload)
         if stage.command:
-            # It may be another environment's Python, which must set up its own libraries.
-            own = {k: v for k, v in environment.items() if k != "_ROS_WHEELS_BOOTSTRAP_COMPLETE"}
-            children["the node"] = Child(stage.command, own, stage.log_path(run, "node"))
+            log = stage.log_path(run, "node")
+            children["the node"] = Child(stage.command, domain.outside_environment(), log)
             cleanup.callback(children["the node"].stop, 2.0)
         for executable in ("tracker_node", "replay_node", "evaluator_node"):
             if executable in stage.nodes:
