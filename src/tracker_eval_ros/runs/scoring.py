@@ -39,8 +39,6 @@ from tracker_eval_ros.runs.progress import Progress, silent
 from tracker_eval_ros.tables import STEP, BoxTable
 
 BOUND = "pedreftrack-gt"
-# Below this much track data, starting worker processes takes longer than they save.
-PARALLEL_FROM_BYTES = 300 * 2**20
 
 
 class SequenceScorer:
@@ -151,9 +149,9 @@ def _score_sequences(
 ) -> dict[str, dict[str, _Summaries]]:
     """Summaries by tracker, then by sequence."""
     names, results = run.sequence_names, {}
-    large = sum(path.stat().st_size for path in run.path.glob("tracks/*/*")) > PARALLEL_FROM_BYTES
     progress("scoring", 0, len(names) * len(trackers))
-    for job, (summaries, outcomes) in workers.run(_score_tracks, _jobs(run, trackers), large):
+    # However many there are: handing tracks to another process takes longer than scoring them.
+    for job, (summaries, outcomes) in workers.run(_score_tracks, _jobs(run, trackers), large=False):
         results[job] = summaries
         run.write_records("events", *job, outcomes)
         progress("scoring", len(results), len(names) * len(trackers))
