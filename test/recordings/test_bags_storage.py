@@ -12,9 +12,9 @@ import yaml
 
 from bag_writing import Tape, assert_same_sequence, small_crowd, some_frames, tape_of
 from ped_tracker_ros.errors import InputError
+from tracker_eval_ros.recordings.digest import sequence_digest
 from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.recordings.options import ReadOptions
-from tracker_eval_ros.runs.folder import sequence_digest
 
 KINDS = [
     ("current", "mcap", None),

@@ -11,10 +11,11 @@ from rosbags.highlevel import AnyReader
 
 from bag_writing import assert_same_sequence, small_crowd, write_jrdb_download
 from tracker_eval_ros.cli.main import main
+from tracker_eval_ros.recordings.digest import sequence_digest
 from tracker_eval_ros.recordings.jrdb_writer import write_jrdb_folder
 from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.recordings.options import ReadOptions
-from tracker_eval_ros.runs.folder import Run, sequence_digest
+from tracker_eval_ros.runs.folder import Run
 
 EVERY_SCORE = ReadOptions(min_score=0.0)
 

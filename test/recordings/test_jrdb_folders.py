@@ -8,10 +8,10 @@ import pytest
 
 from ped_tracker_ros import InputError
 from scenes import small_recording
+from tracker_eval_ros.recordings.digest import sequence_digest
 from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.recordings.options import ReadOptions
 from tracker_eval_ros.recordings.simulator import Crowd, simulate_sequence
-from tracker_eval_ros.runs.folder import sequence_digest
 
 
 def folder_of(data, kind):

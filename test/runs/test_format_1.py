@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from scenes import metrics, pedeval
+from tracker_eval_ros.recordings.digest import sequence_digest
 from tracker_eval_ros.recordings.load import load_recording
-from tracker_eval_ros.runs.folder import Run, sequence_digest
+from tracker_eval_ros.runs.folder import Run
 
 WRITTEN = Path(__file__).with_name("format_1")  # from a simulated crowd
 

@@ -1,173 +1,100 @@
-"""Reading users' JSON and tables, with errors that name the file and the place."""
+"""Reading users' text and JSON, with errors that name the file and the place."""
 
-import csv
+import codecs
 import gzip
-import io
 import json
+import mmap
 import re
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.errors import InputError
 
 Document = TypeVar("Document")
 
-MAX_FILE_BYTES = 2**31 - 1
-SEPARATORS = ",;\t| "
-MAX_TITLE_LINES = 20
-_NOT_FINITE = re.compile(r"(?<=[:\s,\[])(?:NaN|-?Infinity)(?=[\s,\]}])")
+MAX_FILE_BYTES = 16 * 2**30
+MAX_LINE_CHARACTERS = 2**20
+BLOCK_CHARACTERS = 2**20
+_NOT_FINITE = re.compile(rb"(?:NaN|Infinity|-Infinity)(?=[\s,\]}])")
 
 
-def read_text(path: Path) -> str:
-    """A UTF-8 file, gzipped if its name says so, with any line ends."""
+def not_utf8(path: Path) -> InputError:
+    return InputError(f"{path}: not UTF-8 text; save it as UTF-8")
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: over the limit of {MAX_FILE_BYTES >> 30} GB for one file")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            too_long = path.stat().st_size > MAX_FILE_BYTES
-            text = (
-                "" if too_long else io.TextIOWrapper(stream, "utf-8-sig").read(MAX_FILE_BYTES + 1)
-            )
+        _check_size(path, path.stat().st_size)
+        yield
     except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        raise not_utf8(path) from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    if too_long or len(text) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: over the limit of 2 GB for one file")
-    return text
+
+
+def text_blocks(path: Path) -> Iterator[str]:
+    """Whole lines of a UTF-8 file with any line ends, which is gzipped if its name says so."""
+    opener, size = gzip.open if path.suffix.lower() == ".gz" else open, 0
+    with _reading(path), opener(path, "rt", encoding="utf-8-sig") as stream:
+        while block := stream.read(BLOCK_CHARACTERS):
+            if len(rest := stream.readline(MAX_LINE_CHARACTERS)) == MAX_LINE_CHARACTERS:
+                raise InputError(f"{path}: over the limit of 1 MB for one line")
+            _check_size(path, size := size + len(block) + len(rest))
+            yield block + rest
+
+
+def read_text(path: Path, limit: int = -1) -> str:
+    """A UTF-8 file with any line ends, or its first `limit` characters."""
+    with _reading(path), path.open(encoding="utf-8-sig") as stream:
+        return stream.read(limit)
+
+
+def mapped(path: Path) -> memoryview:
+    """A file's bytes, in memory that the system can take back."""
+    with path.open("rb") as file:
+        is_empty = not file.peek(1)  # which mmap refuses
+        return memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 def read_json(path: Path, kind: type[Document]) -> Document:
-    """A JSON file of a declared shape. The NaN and Infinity that Python writes become null."""
-    text = read_text(path)
-    if "NaN" in text or "Infinity" in text:
-        text = _NOT_FINITE.sub("null", text)
-    try:
-        return msgspec.json.decode(text, type=kind, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path}: {_locate_json_error(text, error)}") from None
+    """A JSON file of a declared shape. The NaN and Infinity that Python writes become null.
 
-
-def _locate_json_error(text: str, error: Exception) -> str:
-    if isinstance(error, msgspec.ValidationError | RecursionError):
-        return str(error)
-    try:
-        json.loads(text)
-    except json.JSONDecodeError as located:
-        return (
-            f"line {located.lineno}, column {located.colno}: broken or cut-off JSON ({located.msg})"
-        )
-    return str(error)
-
-
-@dataclass(frozen=True)
-class TextTable:
-    """The cells of a delimited file, by lower-case column name."""
-
-    path: Path
-    columns: Mapping[str, Any]  # Arrow arrays of trimmed strings
-    lines: Ints  # the line number of each row
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def error(self, row: int, cause: str) -> InputError:
-        return InputError(f"{self.path}: line {self.lines[row]}: {cause}")
-
-    def where(self, keep: Any) -> "TextTable":
-        columns = {name: cells.filter(pa.array(keep)) for name, cells in self.columns.items()}
-        return TextTable(self.path, columns, self.lines[keep])
-
-    def _cast(self, name: str, cells: Any, kind: Any, expected: str) -> Any:
+    Parts declared as `msgspec.Raw` stay in the file until they are decoded.
+    """
+    with _reading(path):
+        data = mapped(path)
+        data = data[3:] if data[:3].tobytes() == codecs.BOM_UTF8 else data
         try:
-            return cells.cast(kind).to_numpy(zero_copy_only=False, writable=True)
-        except pa.ArrowInvalid:
-            low, high = 0, len(cells)
-            while high - low > 1:  # Arrow does not say which row it was
-                middle = (low + high) // 2
-                try:
-                    cells[low:middle].cast(kind)
-                    low = middle
-                except pa.ArrowInvalid:
-                    high = middle
-            found = self.columns[name][low].as_py()
-            raise self.error(low, f"{name} must be {expected}, not {found[:40]!r}") from None
-
-    def floats(self, name: str) -> Floats:
-        cells = pc.replace_substring(pc.replace_substring(self.columns[name], ",", "."), "−", "-")
-        values: Floats = self._cast(name, cells, pa.float64(), "a number")
-        return values
-
-    def integers(self, name: str) -> Ints:
-        cells = pc.replace_substring_regex(self.columns[name], r"^\+|[.,]0*$", "")
-        values: Ints = self._cast(name, cells, pa.int64(), "a whole number, written out in full")
-        return values
+            return _decode(data, kind)
+        except (msgspec.ValidationError, RecursionError) as error:
+            raise InputError(f"{path}: {error}") from None
+        except msgspec.DecodeError as error:
+            raise InputError(f"{path}: {_locate_syntax_error(data) or error}") from None
 
 
-def split_table(path: Path, text: str, names: list[str], separator: str, skip: int) -> TextTable:
-    """The rows of `text` after `skip` lines. Blank rows and `#` comments are passed over."""
-    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()[skip:]
-    filled = pc.match_substring_regex(lines, r"^[\s,;|\"]*[^\s,;|\"#]")
-    numbers = np.flatnonzero(filled.to_numpy(zero_copy_only=False)) + skip + 1
-    lines = lines.filter(filled)
-    if separator == " ":
-        lines = pc.replace_substring_regex(pc.ascii_trim_whitespace(lines), r"\s\s+|\t", " ")
-    if not len(lines):
-        return TextTable(path, {name: pa.array([], pa.string()) for name in names}, numbers)
-    rows = pa.LargeListArray.from_arrays([0, len(lines)], lines)
-    body = pc.binary_join(rows, pa.scalar("\n", pa.large_string()))[0].as_buffer()
-    ragged = []
-
-    def stop_at(row: Any) -> str:
-        ragged.append(row)
-        return "error"
-
-    keys = [str(index) for index in range(len(names))]
+def _decode(data: memoryview, kind: type[Document]) -> Document:
+    decoder = msgspec.json.Decoder(kind, strict=False)
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body.to_pybytes() + b"\n"),
-            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=stop_at),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise InputError(f"{path}: {str(error).splitlines()[0][:200]}") from None
-        found, line = ragged[0].actual_columns, numbers[ragged[0].number - 1]
-        raise InputError(f"{path}: line {line}: {found} values, not {len(names)}") from None
-    if len(table) != len(numbers):
-        raise InputError(f"{path}: a quotation mark is not closed on its line")
-    cells = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
-    return TextTable(path, dict(zip(names, cells, strict=True)), numbers)
+        return decoder.decode(data)
+    except msgspec.DecodeError:  # searching every file for them would take as long as decoding
+        return decoder.decode(_NOT_FINITE.sub(b"null", data))
 
 
-def read_table(path: Path, required: tuple[str, ...]) -> TextTable:
-    """A table whose header has the `required` names, in any case and order, below any title."""
-    text = read_text(path)
-    if not text.strip():
-        return split_table(path, "", list(required), ",", 0)
-    nearest: list[str] = []
-    for index, line in enumerate(islice(io.StringIO(text[:65536]), MAX_TITLE_LINES)):
-        for separator in SEPARATORS:
-            cells = (
-                line.split()
-                if separator == " "
-                else next(csv.reader([line], delimiter=separator), [])
-            )
-            names = [re.sub(r"[\s-]+", "_", cell.strip(' #"\n').lower()) for cell in cells]
-            if set(required) <= set(names):
-                if twice := [name for name in names if name and names.count(name) > 1]:
-                    raise InputError(f"{path}: line {index + 1}: two columns are named {twice[0]}")
-                return split_table(path, text, names, separator, index + 1)
-            nearest = max(nearest, names, key=lambda each: len(set(each) & set(required)))
-    missing = ", ".join(name for name in required if name not in nearest)
-    raise InputError(f"{path}: no header with the columns {','.join(required)}; missing: {missing}")
+def _locate_syntax_error(data: memoryview) -> str:
+    """msgspec gives no line and column."""
+    try:
+        json.loads(str(data, "utf-8"), object_pairs_hook=lambda _: None)
+    except json.JSONDecodeError as error:
+        return f"line {error.lineno}, column {error.colno}: broken or cut-off JSON ({error.msg})"
+    return ""

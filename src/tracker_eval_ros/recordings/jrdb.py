@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints
-from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.ros.pose_buffer import ODOMETRY, NoPoseError, PoseBuffer
 from ped_tracker_ros.ros.transforms import Transform
@@ -15,7 +14,7 @@ from tracker_eval_ros.recordings.bags.finding import Bag, bag_named, find_bags
 from tracker_eval_ros.recordings.files import read_json
 from tracker_eval_ros.recordings.folders import checksum, child, chosen_names, files_by_stem
 from tracker_eval_ros.recordings.jrdb_json import BoxFile, read_boxes
-from tracker_eval_ros.recordings.model import Reading, Sequence
+from tracker_eval_ros.recordings.model import Reading, Sequence, fixed_poses
 from tracker_eval_ros.recordings.odometry import read_frame_times, read_odometry
 from tracker_eval_ros.recordings.options import ReadOptions
 
@@ -162,13 +161,17 @@ class _Layout:
         for each in boxes:
             _check_frame_count(each, len(stamps), source)
         if poses is None or self.options.sensor_frame:
-            return stamps, np.tile(IDENTITY, (len(stamps), 1))
+            return stamps, fixed_poses(len(stamps))
         return stamps, np.ascontiguousarray(poses[: len(stamps)])
 
     def read(self, name: str) -> Sequence:
-        files = [read_boxes(self._record("detections", name, self.detections[name]), False)]
+        files = [
+            read_boxes(self._record("detections", name, self.detections[name]), are_labels=False)
+        ]
         if name in self.labels:
-            files.append(read_boxes(self._record("labels", name, self.labels[name]), True))
+            files.append(
+                read_boxes(self._record("labels", name, self.labels[name]), are_labels=True)
+            )
         if others := sorted({repr(kind[:20]) for each in files for kind in each.other_classes}):
             self.reading.notes.append(f"left out, as not pedestrians: {', '.join(others[:8])}")
         stamps, poses = self._timeline(name, files)

@@ -1,22 +1,27 @@
 """JRDB's label and detection files."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
-from ped_tracker_ros.core.arrays import Floats, Ints
+from ped_tracker_ros.core.arrays import Bools, Floats, Ints
 from ped_tracker_ros.core.boxes import SCORE, YAW
 from ped_tracker_ros.core.ids import id_number
 from ped_tracker_ros.errors import InputError
-from tracker_eval_ros.recordings.files import read_json
+from ped_tracker_ros.ros.detections import DEFAULT_CLASSES, class_set
+from tracker_eval_ros.recordings.blocks import Pile
+from tracker_eval_ros.recordings.files import not_utf8, read_json
 from tracker_eval_ros.recordings.odometry import frame_number
 from tracker_eval_ros.tables import UNKNOWN, BoxTable
 
-PEDESTRIAN_CLASSES = ("pedestrian", "person")
+OBJECTS_AT_ONCE = 1024
 
 
 class _Box(msgspec.Struct, gc=False):
@@ -62,22 +67,47 @@ class BoxFile:
         return BoxTable.from_rows(frame_count, self.frames, self.ids, self.boxes)
 
 
-def _scores(objects: list[_Object], frames: Ints, path: Path) -> Floats | float:
-    scores = [each.score for each in objects]
-    missing = scores.count(msgspec.UNSET)
-    if missing == len(scores):
-        return 1.0
-    if missing:
-        frame = frames[scores.index(msgspec.UNSET)]
-        raise InputError(f"{path}: frame {frame}: a detection has no score, though others do")
-    return np.array(scores, np.float64)
-
-
-def _objects(frame: str, raw: msgspec.Raw, path: Path) -> list[_Object]:
+def _frame_objects(frame: str, raw: msgspec.Raw, path: Path) -> list[_Object]:
     try:
         return _FRAME.decode(raw)
     except msgspec.ValidationError as error:
         raise InputError(f"{path}: frame {frame}: {error}") from None
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+
+
+class _Objects:
+    """All of a file's objects as arrays. Only a few frames are Python objects at any time."""
+
+    def __init__(self, per_frame: dict[str, msgspec.Raw], path: Path, with_scores: bool) -> None:
+        self.counts: list[int] = []
+        index_of: dict[str, int] = defaultdict(count().__next__)
+        boxes, indices, unscored = Pile(np.float64, 8), Pile(np.int32), Pile(np.bool_)
+        for batch in self._batches(per_frame, path):
+            rows = np.ones((len(batch), 8))
+            values = chain.from_iterable(map(astuple, map(attrgetter("box"), batch)))
+            rows[:, :7] = np.fromiter(values, np.float64, 7 * len(batch)).reshape(-1, 7)
+            rows[:, YAW] *= -1.0  # JRDB's rot_z turns clockwise
+            if with_scores:
+                scores = np.array([each.score for each in batch], object)
+                unscored.add(missing := scores == msgspec.UNSET)
+                rows[~missing, SCORE] = scores[~missing]
+            boxes.add(rows)
+            indices.add(np.array([index_of[each.label_id] for each in batch]))
+        self.boxes: Floats = boxes.take()
+        self.unscored: Bools = unscored.take()
+        self.label_ids, self.label_indices = list(index_of), indices.take()
+
+    def _batches(self, per_frame: dict[str, msgspec.Raw], path: Path) -> Iterator[list[_Object]]:
+        batch: list[_Object] = []
+        for frame, raw in per_frame.items():
+            objects = _frame_objects(frame, raw, path)
+            self.counts.append(len(objects))
+            batch += objects
+            if len(batch) >= OBJECTS_AT_ONCE:
+                yield batch
+                batch = []
+        yield batch
 
 
 def read_boxes(path: Path, are_labels: bool) -> BoxFile:
@@ -92,31 +122,27 @@ def read_boxes(path: Path, are_labels: bool) -> BoxFile:
     unique, counts = np.unique(listed, return_counts=True)
     if len(unique) < len(listed):
         raise InputError(f"{path}: frame {unique[counts.argmax()]} is listed twice")
-    lists = [_objects(key, raw, path) for key, raw in per_frame.items()]
-    frames = np.repeat(listed, np.array([len(each) for each in lists], np.int64))
-    objects = list(chain.from_iterable(lists))
+    objects = _Objects(per_frame, path, with_scores=not are_labels)
 
-    names = list(map(attrgetter("label_id"), objects))
-    parts = {name: name.partition(":") for name in set(names)}
-    people = {name for name in parts if parts[name][0].strip().lower() in PEDESTRIAN_CLASSES}
-    if parts and not people:
-        raise InputError(f"{path}: no label_id is 'pedestrian:<id>'; the first is {names[0]!r}")
-    others = sorted({parts[name][0] for name in parts.keys() - people})
-    if others:
-        keep = np.array([name in people for name in names])
-        frames, objects = frames[keep], [each for each in objects if each.label_id in people]
-        names = [name for name in names if name in people]
+    parts = [label_id.partition(":") for label_id in objects.label_ids]
+    people = class_set(DEFAULT_CLASSES)
+    is_person = np.array([kind.strip().lower() in people for kind, _, _ in parts], np.bool_)
+    if parts and not is_person.any():
+        first = objects.label_ids[0]
+        raise InputError(f"{path}: no label_id is 'pedestrian:<id>'; the first is {first!r}")
+    others = sorted({parts[index][0] for index in np.flatnonzero(~is_person)})
+    keep = is_person[objects.label_indices] if others else slice(None)
+    frames = np.repeat(listed, np.array(objects.counts, np.int64))[keep]
 
-    boxes = np.ones((len(objects), 8))
-    values = chain.from_iterable(map(msgspec.structs.astuple, map(attrgetter("box"), objects)))
-    boxes[:, :7] = np.fromiter(values, np.float64, 7 * len(objects)).reshape(-1, 7)
-    boxes[:, YAW] *= -1.0  # JRDB's rot_z turns clockwise
-    if not are_labels:
-        boxes[:, SCORE] = _scores(objects, frames, path)
-        return BoxFile(path, unique, frames, np.full(len(objects), UNKNOWN), boxes, others)
-    if nameless := [name for name in people if not parts[name][2].strip()]:
-        frame = frames[names.index(nameless[0])]
-        raise InputError(f"{path}: frame {frame}: a label_id has no id, as in 'pedestrian:7'")
-    numbers = {name: id_number(parts[name][2]) for name in people}
-    ids = np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
-    return BoxFile(path, unique, frames, ids, boxes, others)
+    if are_labels:
+        indices = objects.label_indices[keep]
+        if (nameless := np.array([not name.strip() for *_, name in parts], bool)[indices]).any():
+            frame = frames[nameless.argmax()]
+            raise InputError(f"{path}: frame {frame}: a label_id has no id, as in 'pedestrian:7'")
+        ids = np.array([id_number(name) for *_, name in parts], np.int64)[indices]
+    else:
+        if (unscored := objects.unscored[keep]).any() and not unscored.all():
+            frame = frames[unscored.argmax()]
+            raise InputError(f"{path}: frame {frame}: a detection has no score, though others do")
+        ids = np.full(len(frames), UNKNOWN)
+    return BoxFile(path, unique, frames, ids, objects.boxes[keep], others)

@@ -10,7 +10,8 @@ from tracker_eval_ros.recordings.jrdb import box_folder, is_jrdb_folder, read_jr
 from tracker_eval_ros.recordings.model import Reading, Recording
 from tracker_eval_ros.recordings.options import ReadOptions
 from tracker_eval_ros.recordings.prepare import prepare
-from tracker_eval_ros.runs.folder import is_run_folder, read_run_as_data
+from tracker_eval_ros.recordings.run_folder import read_run_as_data
+from tracker_eval_ros.runs.folder import is_run_folder
 from tracker_eval_ros.studies.perturbation import load_conditions, perturb
 from tracker_eval_ros.tables import BoxTable
 

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints
+from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.protocol.events import Truth, find_support, find_truth
 from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.tables import BoxTable
 
+POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 SNAP_TO_WHOLE_RATE = 0.04
 HOLE_PERIODS = 1.5
 
@@ -30,6 +32,11 @@ class Sequence:
     @cached_property
     def scored_frames(self) -> Ints:
         return np.arange(len(self)) if self.labelled is None else np.flatnonzero(self.labelled)
+
+    def labelled_mask(self) -> Bools:
+        mask = np.zeros(len(self), np.bool_)
+        mask[self.scored_frames] = self.labels is not None
+        return mask
 
     def scored(self, table: BoxTable) -> BoxTable:
         """`table` on the labelled frames alone, which is what the protocol sees."""
@@ -80,6 +87,11 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     fps: float | None = None  # if the format states it
     simulated: bool = False
+
+
+def fixed_poses(frame_count: int) -> Floats:
+    """For tracking in the sensor frame."""
+    return np.tile(IDENTITY, (frame_count, 1))
 
 
 def nominal_rate(stamps: list[Ints]) -> float | None:

@@ -5,13 +5,17 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.limits import MAX_COORDINATE_M, MAX_FRAMES
-from tracker_eval_ros.recordings.files import read_json, read_table
+from tracker_eval_ros.recordings.blocks import gather
+from tracker_eval_ros.recordings.files import read_json
+from tracker_eval_ros.recordings.model import POSE_COLUMNS
+from tracker_eval_ros.recordings.text_tables import line_error, read_tables
 
-POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_BAD_POSE = "the pose is not finite or has a zero quaternion"
 
 
 class _Vector(msgspec.Struct):
@@ -56,7 +60,7 @@ def frame_number(key: str, path: Path) -> int:
     return int(found[1])
 
 
-def first_bad_pose(poses: Floats) -> int | None:
+def _first_bad_pose(poses: Floats) -> int | None:
     lengths = np.linalg.norm(poses[:, 3:], axis=1)
     good = (
         (np.abs(poses[:, :3]) <= MAX_COORDINATE_M).all(axis=1) & (lengths > 1e-6) & (lengths < 1e6)
@@ -64,7 +68,7 @@ def first_bad_pose(poses: Floats) -> int | None:
     return None if good.all() else int(good.argmin())
 
 
-def normalised(poses: Floats) -> Floats:
+def _normalised(poses: Floats) -> Floats:
     lengths = np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
     return np.hstack([poses[:, :3], poses[:, 3:] / lengths])
 
@@ -77,29 +81,40 @@ def _in_frame_order(frames: list[int], path: Path) -> Ints:
     return order
 
 
+def _read_json_odometry(path: Path) -> Floats:
+    entries = read_json(path, _OdometryFile).odometry
+    rows = [(*astuple(pose.position), *astuple(pose.orientation)) for pose in entries.values()]
+    order = _in_frame_order([frame_number(key, path) for key in entries], path)
+    poses = np.array(rows).reshape(-1, 7)[order]
+    if (bad := _first_bad_pose(poses)) is not None:
+        raise InputError(f"{path}: frame {bad}: {_BAD_POSE}")
+    return _normalised(poses)
+
+
+def _read_csv_odometry(path: Path) -> tuple[Ints, Floats]:
+    rows = gather(
+        {
+            "lines": table.lines,
+            "stamps": table.integers("timestamp_ns"),
+            "poses": np.column_stack([table.floats(name) for name in POSE_COLUMNS]),
+        }
+        for table in read_tables(path, ("timestamp_ns", *POSE_COLUMNS))
+    )
+    if not rows:
+        return np.empty(0, np.int64), np.empty((0, 7))
+    lines, stamps, poses = rows.values()
+    if (bad := _first_bad_pose(poses)) is not None:
+        raise line_error(path, lines[bad], _BAD_POSE)
+    if len(late := np.flatnonzero(np.diff(stamps) <= 0)):
+        raise line_error(path, lines[late[0] + 1], "timestamp_ns must rise from row to row")
+    return stamps, _normalised(poses)
+
+
 def read_odometry(path: Path) -> tuple[Ints | None, Floats]:
     """Stamps (CSV only) and poses, from frame 0 on."""
     if path.suffix.lower() == ".json":
-        entries = read_json(path, _OdometryFile).odometry
-        rows = [
-            (*msgspec.structs.astuple(pose.position), *msgspec.structs.astuple(pose.orientation))
-            for pose in entries.values()
-        ]
-        order = _in_frame_order([frame_number(key, path) for key in entries], path)
-        poses = np.array(rows).reshape(-1, 7)[order]
-        if (bad := first_bad_pose(poses)) is not None:
-            raise InputError(
-                f"{path}: frame {bad}: the pose is not finite or has a zero quaternion"
-            )
-        return None, normalised(poses)
-    table = read_table(path, ("timestamp_ns", *POSE_COLUMNS))
-    stamps = table.integers("timestamp_ns")
-    poses = np.column_stack([table.floats(name) for name in POSE_COLUMNS])
-    if (bad := first_bad_pose(poses)) is not None:
-        raise table.error(bad, "the pose is not finite or has a zero quaternion")
-    if len(late := np.flatnonzero(np.diff(stamps) <= 0)):
-        raise table.error(late[0] + 1, "timestamp_ns must rise from row to row")
-    return stamps, normalised(poses)
+        return None, _read_json_odometry(path)
+    return _read_csv_odometry(path)
 
 
 def read_frame_times(path: Path) -> Ints:

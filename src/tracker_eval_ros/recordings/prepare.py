@@ -25,10 +25,11 @@ MAX_HOLE_SHARE = 0.2
 def _filter_detections(sequence: Sequence, options: ReadOptions, notes: list[str]) -> Sequence:
     table, what = sequence.detections, f"detections of {sequence.name}"
     check_units(table, what)
-    boxes = table.boxes.copy()
-    boxes[:, Z] += options.z_offset
-    good = usable(boxes)
-    boxes[:, SCORE] = scores = SCORE_SCALES[options.score_scale](boxes[:, SCORE])
+    as_read = not options.z_offset and options.score_scale == "probability"
+    boxes = table.boxes if as_read else table.boxes + np.eye(8)[Z] * options.z_offset
+    good, scores = usable(boxes), SCORE_SCALES[options.score_scale](boxes[:, SCORE])
+    if not as_read:
+        boxes[:, SCORE] = scores
     if (outside := good & ((scores < 0.0) | (scores > 1.0 + 1e-6))).any():
         row = int(outside.argmax())
         raise InputError(

@@ -1,28 +1,42 @@
 """Tracks as files: CSV in the world frame, and the JRDB toolkit's text in the sensor frame."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.core.boxes import COLUMNS, L, W
 from ped_tracker_ros.core.ids import id_number
 from ped_tracker_ros.errors import InputError
+from ped_tracker_ros.ros.detections import DEFAULT_CLASSES, class_set
 from tracker_eval_ros.protocol.scoring import find_fault
-from tracker_eval_ros.recordings.files import TextTable, read_table, read_text, split_table
-from tracker_eval_ros.recordings.jrdb_json import PEDESTRIAN_CLASSES
+from tracker_eval_ros.recordings.blocks import gather, row_blocks
+from tracker_eval_ros.recordings.files import text_blocks
 from tracker_eval_ros.recordings.model import Sequence
+from tracker_eval_ros.recordings.text_tables import (
+    TextTable,
+    line_error,
+    read_tables,
+    split_tables,
+)
 from tracker_eval_ros.tables import BoxTable
+
+# The arguments of `BoxTable.from_rows`, and the line of each row.
+_Rows: TypeAlias = dict[str, NDArray[Any]]
 
 CSV_ENDINGS = (".csv", ".csv.gz", ".tsv")
 JRDB_ENDINGS = (".txt", ".txt.gz")
 SIZE_ORDERS = ("whl", "lhw")
 
+_CLASS_COLUMNS = ("class", "class_id", "type")
 _JRDB_CONSTANTS = "pedestrian 0 0 -1 -1 -1 -1 -1"
 _JRDB_BOX = ("X", "Y", "Z", "w", "h", "l", "ry")
 _JRDB_COLUMNS = ("frame", "id", "class", *(f"unused{index}" for index in range(7)), *_JRDB_BOX)
@@ -41,15 +55,24 @@ def _ids(table: TextTable) -> Ints:
     return ids
 
 
-def _pedestrians(table: TextTable) -> TextTable:
-    name = next((each for each in ("class", "class_id", "type") if each in table.columns), None)
-    if name is None or not len(table):
-        return table
-    classes = pc.utf8_lower(table.columns[name])
-    keep = pc.is_in(classes, pa.array([*PEDESTRIAN_CLASSES, ""])).to_numpy(zero_copy_only=False)
-    if not keep.any() and len(classes.unique()) > 1:
-        raise table.error(0, f"no {name} is 'pedestrian', but there are several; keep only people")
-    return table.where(keep) if keep.any() else table
+def _pedestrians(tables: Iterable[TextTable]) -> Iterator[TextTable]:
+    """The rows of people. If a file has none, its only class is taken as people."""
+    people, found = ["", *class_set(DEFAULT_CLASSES)], False
+    undecided: list[TextTable] = []
+    classes: set[str] = set()
+    for table in tables:
+        name = next((each for each in _CLASS_COLUMNS if each in table.columns), None)
+        keep = table.is_one_of(name, people) if name else np.ones(len(table), np.bool_)
+        if keep.any():
+            found, undecided = True, []
+            yield table.where(keep)
+        elif name and not found:
+            undecided.append(table)
+            classes.update(pc.utf8_lower(table.columns[name]).unique().to_pylist())
+    if undecided and len(classes) > 1:
+        cause = f"no {name} is 'pedestrian', but there are several; keep only people"
+        raise undecided[0].error(0, cause)
+    yield from undecided
 
 
 def _scores(table: TextTable) -> Floats:
@@ -61,36 +84,45 @@ def _scores(table: TextTable) -> Floats:
     return np.where(np.isfinite(scores), scores, 1.0)
 
 
-def _assemble(
-    table: TextTable, boxes: Floats, sequence: Sequence, first_frame: int, **optional: Any
-) -> BoxTable:
-    frames, ids = table.integers("frame") - first_frame, _ids(table)
+def _rows(table: TextTable, box: Iterable[Floats]) -> _Rows:
+    boxes = np.column_stack([*box, _scores(table)])
+    frames = table.integers("frame")
+    return {"lines": table.lines, "frames": frames, "ids": _ids(table), "boxes": boxes}
+
+
+def _assemble(path: Path, rows: _Rows, sequence: Sequence, first_frame: int) -> BoxTable:
+    if not rows:
+        return BoxTable.empty(len(sequence))
+    lines, frames = rows.pop("lines"), rows.pop("frames") - first_frame
     if (outside := (frames < 0) | (frames >= len(sequence))).any():
         row, last = int(outside.argmax()), len(sequence) - 1 + first_frame
         from_one = frames.min() >= 1 and frames.max() == len(sequence)
-        raise table.error(
-            row,
+        raise line_error(
+            path,
+            lines[row],
             f"frame {frames[row] + first_frame} is not in {sequence.name}: {first_frame} to {last}"
             + ("; if frames count from 1, pass --first-frame 1" if from_one else ""),
         )
-    tracks = BoxTable.from_rows(len(sequence), frames, ids, boxes, **optional)
-    rows = np.argsort(frames, kind="stable")[tracks.ids >= 0]
-    tracks = tracks.where(tracks.ids >= 0)
+    every = BoxTable.from_rows(len(sequence), frames, **rows)
+    tracks = every.where(every.ids >= 0)
     if fault := find_fault(tracks):
-        raise table.error(rows[fault[0]], fault[1])
+        lines = lines[np.argsort(frames, kind="stable")][every.ids >= 0]
+        raise line_error(path, lines[fault[0]], fault[1])
     return tracks
 
 
-def read_csv_tracks(path: Path, sequence: Sequence, first_frame: int = 0) -> BoxTable:
-    table = _pedestrians(read_table(path, ("frame", "id", *COLUMNS[:7])))
-    boxes = np.column_stack([*map(table.floats, COLUMNS[:7]), _scores(table)])
-    optional: dict[str, Any] = {}
+def _csv_rows(table: TextTable) -> _Rows:
+    rows = _rows(table, map(table.floats, COLUMNS[:7]))
     if {"vx", "vy"} <= set(table.columns):
-        optional["velocities"] = np.column_stack([table.floats("vx"), table.floats("vy")])
+        rows["velocities"] = np.column_stack([table.floats("vx"), table.floats("vy")])
     if "coasting" in table.columns:
-        flags = pc.is_in(pc.utf8_lower(table.columns["coasting"]), pa.array(["1", "1.0", "true"]))
-        optional["coasting"] = flags.to_numpy(zero_copy_only=False)
-    return _assemble(table, boxes, sequence, first_frame, **optional)
+        rows["coasting"] = table.is_one_of("coasting", ["1", "1.0", "true"])
+    return rows
+
+
+def read_csv_tracks(path: Path, sequence: Sequence, first_frame: int = 0) -> BoxTable:
+    tables = _pedestrians(read_tables(path, ("frame", "id", *COLUMNS[:7])))
+    return _assemble(path, gather(map(_csv_rows, tables)), sequence, first_frame)
 
 
 def _check_size_order(path: Path, boxes: Floats, sequence: Sequence) -> None:
@@ -109,26 +141,36 @@ def _check_size_order(path: Path, boxes: Floats, sequence: Sequence) -> None:
         )
 
 
+def _jrdb_tables(path: Path) -> Iterator[TextTable]:
+    """The text has no header, so its first row tells the separator and whether there are scores."""
+    blocks = text_blocks(path)
+    start = next(blocks, "")
+    if (first := _JRDB_ROW.search(start)) is None:
+        if "\n" in start.strip() or any(map(str.strip, blocks)):
+            raise InputError(f"{path}: no row of the form 'frame id class … X Y Z w h l ry score'")
+        return iter(())
+    separator = first[1] if first[1] in ",;" else " "
+    width = len(first[0].split(None if separator == " " else separator))
+    names = [*_JRDB_COLUMNS, *(["score"] if width > len(_JRDB_COLUMNS) else [])]
+    title_lines = start.count("\n", 0, first.start())
+    return split_tables(path, chain([start], blocks), names, separator, title_lines)
+
+
+def _jrdb_rows(table: TextTable, size_order: str) -> _Rows:
+    right, bottom, ahead, w, h, l, ry = map(table.floats, _JRDB_BOX)
+    if size_order == "lhw":
+        l, w = w, l
+    return _rows(table, [ahead, -right, h / 2 - bottom, l, w, h, ry])
+
+
 def read_jrdb_tracks(
     path: Path, sequence: Sequence, first_frame: int = 0, size_order: str = ""
 ) -> BoxTable:
     """The exact inverse of `write_jrdb_tracks`. Without `size_order`, a suspect one is refused."""
-    text = read_text(path)
-    first = _JRDB_ROW.search(text)
-    if first is None and text.strip().count("\n"):
-        raise InputError(f"{path}: no row of the form 'frame id class … X Y Z w h l ry score'")
-    separator = first[1] if first and first[1] in ",;" else " "
-    width = len(first[0].split(None if separator == " " else separator)) if first else 0
-    names = [*_JRDB_COLUMNS, *(["score"] if width > len(_JRDB_COLUMNS) else [])]
-    skip = text.count("\n", 0, first.start()) if first else text.count("\n") + 1
-    table = _pedestrians(split_table(path, text, names, separator, skip))
-    right, bottom, ahead, w, h, l, ry = map(table.floats, _JRDB_BOX)
-    if size_order == "lhw":
-        l, w = w, l
-    boxes = np.column_stack([ahead, -right, h / 2 - bottom, l, w, h, ry, _scores(table)])
-    if not size_order:
-        _check_size_order(path, boxes, sequence)
-    return _assemble(table, boxes, sequence, first_frame).transformed(sequence.poses)
+    rows = gather(_jrdb_rows(table, size_order) for table in _pedestrians(_jrdb_tables(path)))
+    if rows and not size_order:
+        _check_size_order(path, rows["boxes"], sequence)
+    return _assemble(path, rows, sequence, first_frame).transformed(sequence.poses)
 
 
 def write_csv_tracks(path: Path, tracks: BoxTable) -> None:
@@ -141,18 +183,19 @@ def write_csv_tracks(path: Path, tracks: BoxTable) -> None:
         columns["coasting"] = tracks.coasting.astype(np.int8)
     with path.open("wb") as file:
         file.write(",".join(columns).encode() + b"\n")
-        pyarrow.csv.write_csv(
-            pa.table(columns), file, pyarrow.csv.WriteOptions(include_header=False)
-        )
+        options = pyarrow.csv.WriteOptions(include_header=False)  # Arrow would quote the names
+        for rows in row_blocks(len(tracks)):
+            block = pa.table({name: values[rows] for name, values in columns.items()})
+            pyarrow.csv.write_csv(block, file, options)
 
 
 def write_jrdb_tracks(path: Path, tracks: BoxTable, sequence: Sequence) -> None:
-    x, y, z, l, w, h, yaw, score = tracks.transformed(sequence.poses, inverse=True).boxes.T
-    frames = tracks.frames
+    boxes, frames = tracks.transformed(sequence.poses, inverse=True).boxes, tracks.frames
     order = np.lexsort((tracks.ids, frames))
-    values = (frames, tracks.ids, -y, h / 2 - z, x, w, h, l, yaw % (2 * np.pi), score)
-    row = f"%d %d {_JRDB_CONSTANTS}{' %.6f' * 8}\n"
+    line = f"%d %d {_JRDB_CONSTANTS}{' %.6f' * 8}\n"
     with path.open("w") as file:
-        file.writelines(
-            row % each for each in zip(*(v[order].tolist() for v in values), strict=True)
-        )
+        for rows in (order[block] for block in row_blocks(len(order))):
+            x, y, z, l, w, h, yaw, score = boxes[rows].T
+            box = (-y, h / 2 - z, x, w, h, l, yaw % (2 * np.pi), score)
+            columns = (each.tolist() for each in (frames[rows], tracks.ids[rows], *box))
+            file.writelines(line % each for each in zip(*columns, strict=True))

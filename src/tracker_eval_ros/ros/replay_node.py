@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,24 +14,22 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
-from ped_tracker_ros.core.arrays import Floats
-from ped_tracker_ros.core.boxes import SCORE
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.parameters import Parameters, parameter
 from ped_tracker_ros.ros import topics
-from ped_tracker_ros.ros.detections import encode_detections
 from ped_tracker_ros.ros.inbox import Inbox, Waiter, qos
 from ped_tracker_ros.ros.shell import Every, Shell, run_node
 from ped_tracker_ros.ros.side_messages import decode_json, encode_json
 from ped_tracker_ros.ros.transforms import Transform, encode_odometry, encode_tf
 from ped_tracker_ros.ros.wire import Writer
+from tracker_eval_ros.recordings.digest import sequence_digest
 from tracker_eval_ros.recordings.load import load_recording
+from tracker_eval_ros.recordings.messages import FrameMessages
 from tracker_eval_ros.recordings.model import Sequence
 from tracker_eval_ros.recordings.options import ReadOptions
 from tracker_eval_ros.ros.cues import ABORT, ACK_TOPIC, BEGIN, CUE_TOPIC, END, FINISHED, Cue
 from tracker_eval_ros.runs.domain import is_sealed
-from tracker_eval_ros.runs.folder import Run, sequence_digest
-from tracker_eval_ros.tables import BoxTable
+from tracker_eval_ros.runs.folder import Run
 
 # Longer than any tracker keeps a track, for the nodes that cannot be reset.
 GAP_BETWEEN_SEQUENCES_NS = 600 * 10**9
@@ -76,8 +75,8 @@ class Replay:
         self._waiter = Waiter(shell.node, [self._acks])
         # Last: a node that answers one of these has discovered the publishers above too.
         self._resets = [
-            shell.node.create_client(Trigger, topics.tracker_topic(label.strip(), "reset"))
-            for label in filter(None, settings.trackers.split(","))
+            shell.node.create_client(Trigger, topics.tracker_topic(label, "reset"))
+            for label in filter(None, map(str.strip, settings.trackers.split(",")))
         ]
         self._acknowledged: tuple[str, int] | None = None
         self._played, self._last_stamp, self._progress = 0, 0, Every(0.5)
@@ -127,35 +126,32 @@ class Replay:
         if not self._played:
             self._sleep_until(time.monotonic() + self._settings.settle_s)
 
-    def _publish_pose(self, stamp: int, pose: Floats) -> None:
-        transform = Transform(stamp, topics.WORLD_FRAME, topics.SENSOR_FRAME, pose.tolist())
-        self._clock.publish(Writer().stamp(stamp).finish())
+    def _publish_pose(self, transform: Transform) -> None:
+        self._clock.publish(Writer().stamp(transform.stamp_ns).finish())
         self._tf.publish(encode_tf(transform))
         self._odom.publish(encode_odometry(transform))
 
     def play(self, sequence: Sequence) -> None:
         settings, first = self._settings, int(sequence.stamps[0])
         shift = max(0, self._last_stamp + GAP_BETWEEN_SEQUENCES_NS - first)
-        detections = sequence.detections.transformed(sequence.poses)
-        labels = None if sequence.labels is None else sequence.labels.transformed(sequence.poses)
-        _encode(detections, 0, 0, sequence.poses[0], False)  # compiles before the clock runs
+        FrameMessages(sequence, 0, 0).detections()  # compiles before the clock runs
         digest = sequence_digest(sequence)
         self._await_subscribers(Cue(sequence.name, BEGIN, 0, shift, settings.rate, digest))
         self._shell.log.info(f"playing {sequence.name}: {len(sequence)} frames")
         start = time.monotonic()
         for frame, stamp in enumerate((sequence.stamps + shift).tolist()):
-            pose = sequence.poses[frame]
-            message = _encode(detections, frame, stamp, pose, False)
+            messages = FrameMessages(sequence, frame, stamp)
+            detections = messages.detections()
             if settings.rate:
                 self._sleep_until(start + (stamp - shift - first) / 1e9 / settings.rate)
-            self._publish_pose(stamp, pose)
-            if labels is not None and self._labels is not None:
-                self._labels.publish(_encode(labels, frame, stamp, pose, True))
+            self._publish_pose(messages.transform())
+            if sequence.labels is not None and self._labels is not None:
+                self._labels.publish(messages.labels())
             if settings.pose_lead_s:
                 time.sleep(settings.pose_lead_s)
             cue = Cue(sequence.name, frame, time.monotonic_ns())
             self._cues.publish(encode_json(cue))
-            self._detections.publish(message)
+            self._detections.publish(detections)
             if not settings.rate:
                 self._await_ack(cue)
             self._played, self._last_stamp = self._played + 1, stamp
@@ -167,11 +163,6 @@ class Replay:
 
     def finish(self) -> None:
         self._await_ack(Cue("", FINISHED))
-
-
-def _encode(table: BoxTable, frame: int, stamp: int, pose: Floats, with_ids: bool) -> bytes:
-    boxes, ids = table.boxes[table.rows(frame)], table.ids[table.rows(frame)] if with_ids else None
-    return encode_detections(stamp, topics.SENSOR_FRAME, boxes, boxes[:, SCORE], ids, pose=pose)
 
 
 def _run(shell: Shell) -> int:
@@ -188,7 +179,8 @@ def _run(shell: Shell) -> int:
         raise InputError("lockstep needs the evaluator; without one, set rate:=1")
     if settings.as_recorded:
         run = Run.open(settings.data)
-        sequences: Any = map(run.sequence, [settings.only] if settings.only else run.sequence_names)
+        names = [settings.only] if settings.only else run.sequence_names
+        sequences: Iterable[Sequence] = map(run.sequence, names)
     else:
         sequences = load_recording(settings.data, options).sequences
     replay = Replay(shell, settings)

@@ -10,6 +10,7 @@ import yaml
 from ped_tracker_ros.errors import InputError, TrackerError, unknown
 from ped_tracker_ros.trackers.registry import BUILT_IN, default_label, tracker_type_guarded
 from tracker_eval_ros.recordings.files import read_text
+from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.manifest import Failure, TrackerEntry
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE, OutsideNode
 
@@ -50,6 +51,14 @@ def startable(choices: Iterable[TrackerChoice]) -> list[TrackerChoice]:
     return [choice for choice in choices if choice.entry().failure is None]
 
 
+def enter_trackers(run: Run, choices: Iterable[TrackerChoice]) -> list[TrackerChoice]:
+    """Add them to the run, at its frame rate. Returns those that can be started."""
+    choices = [choice.at_rate(run.manifest.fps) for choice in choices]
+    run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
+    run.save()
+    return startable(choices)
+
+
 def _check_yaml(path: Path, root: yaml.Node | None) -> None:
     """PyYAML keeps the last of two equal keys, and lets aliases multiply a file without bound."""
     nodes = [root]
@@ -71,7 +80,7 @@ def _check_yaml(path: Path, root: yaml.Node | None) -> None:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """A YAML file whose top level is a mapping."""
-    text = read_text(path)
+    text = read_text(path, MAX_YAML_BYTES + 1)
     if len(text) > MAX_YAML_BYTES:
         raise InputError(f"{path}: over the limit of 1 MB for a YAML file")
     try:

@@ -9,14 +9,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ped_tracker_ros.core.arrays import Ints, Records
+from ped_tracker_ros.core.arrays import Floats, Ints, Records
 from ped_tracker_ros.core.boxes import COLUMNS
+from tracker_eval_ros.recordings.blocks import row_blocks
+from tracker_eval_ros.recordings.files import mapped
 from tracker_eval_ros.tables import BoxTable
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 
 _VELOCITY = ("vx", "vy")
 _COVARIANCE = ("cov_xx", "cov_xy", "cov_yy")
+_END_OF_STREAM = b"\xff\xff\xff\xff\x00\x00\x00\x00"
 
 
 class ColumnWriter:
@@ -53,13 +56,19 @@ def read_columns(path: Path) -> Columns:
     """Every whole batch of a file, which may be cut off. Empty if there is none."""
     batches = []
     if path.exists():
-        with path.open("rb") as file, suppress(pa.ArrowInvalid, OSError):
-            for batch in pa.ipc.open_stream(pa.py_buffer(file.read())):
+        data = pa.py_buffer(mapped(path))
+        with suppress(pa.ArrowInvalid, OSError):
+            for batch in pa.ipc.open_stream(data):
                 batches.append(batch)
     if not batches:
         return {}
     table = pa.Table.from_batches(batches)
     return {name: table[name].to_numpy() for name in table.column_names}
+
+
+def is_closed(path: Path) -> bool:
+    """Whether a file ends as its writer ended it. Cut after any batch, it would read as whole."""
+    return path.exists() and mapped(path)[-len(_END_OF_STREAM) :] == _END_OF_STREAM
 
 
 def record_columns(rows: Records) -> Columns:
@@ -98,8 +107,11 @@ def box_table(columns: Columns, frame_count: int) -> BoxTable:
     if not (inside := columns["frame"] < frame_count).all():
         columns = {name: values[inside] for name, values in columns.items()}
 
-    def stacked(names: tuple[str, ...]) -> Any:
-        return np.stack([columns[name] for name in names], axis=1).astype(np.float64, copy=False)
+    def stacked(names: tuple[str, ...]) -> Floats:
+        values = np.empty((len(columns["frame"]), len(names)))
+        for rows in row_blocks(len(values)):
+            values[rows] = np.stack([columns[name][rows] for name in names], axis=1)
+        return values
 
     def known(name: str) -> bool:
         return name in columns and not np.isnan(columns[name]).all()

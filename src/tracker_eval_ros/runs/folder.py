@@ -1,12 +1,10 @@
 """The run folder. It holds the recording as used, so it can be scored and replayed on its own."""
 
 import fcntl
-import hashlib
 import os
 import re
 import shutil
 from contextlib import ExitStack
-from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -15,19 +13,17 @@ import msgspec
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Ints, Records
-from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.errors import InputError
 from tracker_eval_ros.protocol.outcomes import OUTCOME
 from tracker_eval_ros.protocol.settings import ProtocolSettings
+from tracker_eval_ros.recordings.digest import sequence_digest
 from tracker_eval_ros.recordings.files import read_json
-from tracker_eval_ros.recordings.folders import chosen_names
-from tracker_eval_ros.recordings.model import Reading, Recording, Sequence
-from tracker_eval_ros.recordings.odometry import POSE_COLUMNS
-from tracker_eval_ros.recordings.options import ReadOptions
+from tracker_eval_ros.recordings.model import POSE_COLUMNS, Recording, Sequence
 from tracker_eval_ros.runs.columns import (
     Columns,
     box_columns,
     box_table,
+    is_closed,
     read_columns,
     record_columns,
     records_from,
@@ -72,22 +68,17 @@ def is_run_folder(path: Path) -> bool:
 
 
 def frame_columns(sequence: Sequence) -> Columns:
-    labelled = np.zeros(len(sequence), np.bool_)
-    labelled[sequence.scored_frames] = sequence.labels is not None
     poses = dict(zip(POSE_COLUMNS, np.ascontiguousarray(sequence.poses.T), strict=True))
-    return {"stamp_ns": sequence.stamps, **poses, "labelled": labelled}
+    return {"stamp_ns": sequence.stamps, **poses, "labelled": sequence.labelled_mask()}
 
 
-def sequence_digest(sequence: Sequence) -> str:
-    """Equal for equal input, whichever format it came in: values are rounded to a millimetre."""
-    digest = hashlib.sha256(np.round((sequence.stamps - sequence.stamps[:1]) / 1e6).tobytes())
-    digest.update(np.round(sequence.poses[:, :3] * 1e3 + 0.123456).astype(np.int64).tobytes())
-    for table in (sequence.detections, sequence.labels):
-        if table is not None:
-            values = table.boxes[:, [0, 1, 2, 3, 4, 5, 7]] * 1e3 + 0.123456  # off common ties
-            for part in (table.offsets, table.ids, np.round(values).astype(np.int32)):
-                digest.update(part.tobytes())
-    return digest.hexdigest()
+def _sequence_from(
+    name: str, frames: Columns, detections: BoxTable, labels: BoxTable | None
+) -> Sequence:
+    """The inverse of `frame_columns`."""
+    poses = np.column_stack([frames[column] for column in POSE_COLUMNS])
+    labelled = None if labels is None or frames["labelled"].all() else frames["labelled"].copy()
+    return Sequence(name, frames["stamp_ns"].copy(), poses, detections, labels, labelled)
 
 
 class _Version(msgspec.Struct):
@@ -98,6 +89,8 @@ class Run:
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path, self.manifest = path, manifest
         self._lock: int | None = None
+        # Whoever creates a run holds its input, so reading that back would hold it twice.
+        self._added: dict[str, Sequence] = {}
 
     @classmethod
     def open(cls, path: Path | str) -> "Run":
@@ -164,6 +157,7 @@ class Run:
         self._lock = descriptor
 
     def close(self) -> None:
+        self._added.clear()
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
@@ -204,16 +198,19 @@ class Run:
         return self.path / "telemetry" / f"{file_name(name)}.jsonl"
 
     def add_sequence(self, sequence: Sequence) -> None:
-        name, labels = sequence.name, sequence.labels
-        write_columns(self.table_path("recording", "frames", name), frame_columns(sequence))
+        name, frames, labels = sequence.name, frame_columns(sequence), sequence.labels
+        write_columns(self.table_path("recording", "frames", name), frames)
         for group, table in (("detections", sequence.detections), ("labels", labels)):
             if table is not None:
                 write_columns(self.table_path("recording", group, name), box_columns(table))
         entry = SequenceEntry(name, len(sequence), labels is not None, sequence_digest(sequence))
         self.manifest.sequences.append(entry)
+        self._added[name] = _sequence_from(name, frames, sequence.detections, labels)
 
     def sequence(self, name: str) -> Sequence:
         """A sequence with the frames that are on disk, which a live run may still be adding to."""
+        if name in self._added:
+            return self._added[name]
         entry = self.manifest.sequences[self.sequence_names.index(name)]
         frames = read_columns(self.table_path("recording", "frames", name))
         count = len(frames.get("stamp_ns", ()))
@@ -226,16 +223,8 @@ class Run:
             raise InputError(f"{self.path}: the recording of {name} is missing or cut off")
         if not count:
             return Sequence(name, np.empty(0, np.int64), np.empty((0, 7)), BoxTable.empty(0))
-        return Sequence(
-            name,
-            frames["stamp_ns"].copy(),
-            np.column_stack([frames[column] for column in POSE_COLUMNS]),
-            box_table(detections, count),
-            box_table(labels, count) if entry.has_labels else None,
-            frames["labelled"].copy()
-            if entry.has_labels and not frames["labelled"].all()
-            else None,
-        )
+        label_table = box_table(labels, count) if entry.has_labels else None
+        return _sequence_from(name, frames, box_table(detections, count), label_table)
 
     def count_detections(self) -> int:
         return sum(len(self.sequence(name).detections) for name in self.sequence_names)
@@ -261,11 +250,10 @@ class Run:
     def tracks(self, tracker: str, sequence: Sequence) -> BoxTable:
         """World frame, on all the sequence's frames."""
         path = self.table_path("tracks", tracker, sequence.name)
-        columns = read_columns(path)
         finished = self.manifest.trackers[tracker].status == "complete"
-        if not columns and finished and self.manifest.mode != "live":
+        if finished and self.manifest.mode != "live" and not is_closed(path):
             raise InputError(f"{path}: missing or cut off")
-        return box_table(columns, len(sequence))
+        return box_table(read_columns(path), len(sequence))
 
     def steps(self, tracker: str, sequence: str) -> Records:
         return records_from(read_columns(self.table_path("steps", tracker, sequence)), STEP)
@@ -313,17 +301,3 @@ def check_destination(path: Path, overwrite: bool, *inputs: str) -> None:
     for source in inputs:
         if Path(source).exists() and Path(source).resolve().is_relative_to(path.resolve()):
             raise InputError(f"{path}: holds the input {source}; choose another folder")
-
-
-def read_run_as_data(path: Path, options: ReadOptions) -> Reading:
-    run = Run.open(path)
-    if options.detections or options.odometry:
-        raise InputError(f"{path}: a run folder brings its own detections and odometry")
-    sequences = [run.sequence(name) for name in chosen_names(run.sequence_names, options.sequences)]
-    if options.sensor_frame:
-        sequences = [replace(each, poses=np.tile(IDENTITY, (len(each), 1))) for each in sequences]
-    info, notes = run.manifest, []
-    if options.min_score < info.min_score:
-        notes.append(f"{path} holds no detections below a score of {info.min_score:g}")
-    fps = None if info.mode == "live" else info.fps
-    return Reading(sequences, dict(info.checksums), notes, fps, info.simulated)

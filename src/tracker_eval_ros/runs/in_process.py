@@ -10,7 +10,7 @@ from ped_tracker_ros.core.arrays import Ints
 from ped_tracker_ros.errors import describe_error
 from ped_tracker_ros.trackers.registry import create_guarded
 from tracker_eval_ros.recordings.model import Sequence
-from tracker_eval_ros.runs.choices import TrackerChoice, startable
+from tracker_eval_ros.runs.choices import TrackerChoice, enter_trackers
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.job_cache import Shared
 from tracker_eval_ros.runs.jobs import Workers
@@ -65,18 +65,13 @@ def _track(tracker: PinnedTracker, sequence: Shared[Sequence]) -> BoxTable | Fai
     return tracker.track(sequence.value)
 
 
-def _enter(run: Run, choices: list[TrackerChoice]) -> list[TrackerChoice]:
-    choices = [choice.at_rate(run.manifest.fps) for choice in choices]
-    run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
-    run.save()
-    return startable(choices)
-
-
 def run_untimed(
     run: Run, choices: list[TrackerChoice], workers: Workers, progress: Progress = silent
 ) -> None:
     """One job for each tracker and sequence, which may be spread or reused. No times are kept."""
-    trackers = {choice.label: pin(choice, run.manifest.fps) for choice in _enter(run, choices)}
+    trackers = {
+        choice.label: pin(choice, run.manifest.fps) for choice in enter_trackers(run, choices)
+    }
     entries, names = run.manifest.trackers, run.sequence_names
     left = dict.fromkeys(trackers, len(names))
 
@@ -111,7 +106,7 @@ def run_in_process(
     if workers and workers.asked_to_spread:
         run_untimed(run, choices, workers, progress)
         return
-    for choice in _enter(run, choices):
+    for choice in enter_trackers(run, choices):
         entry = run.manifest.trackers[choice.label]
         entry.implementation, entry.failure = _run_tracker(run, choice, progress)
         entry.status = "failed" if entry.failure else "complete"

@@ -8,7 +8,7 @@ import yaml
 
 from ped_tracker_ros.parameters import Parameters, parameter
 from ped_tracker_ros.ros.topics import ros_name
-from tracker_eval_ros.runs.choices import TrackerChoice, startable
+from tracker_eval_ros.runs.choices import TrackerChoice, enter_trackers
 from tracker_eval_ros.runs.folder import Run, file_name
 from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE, OutsideNode
 
@@ -71,14 +71,8 @@ def _stages(run: Run, choice: TrackerChoice, options: RosOptions) -> list[Stage]
     if choice.source != OUTSIDE_NODE:
         replay |= {"trackers": ros_name(label), "ground_truth": choice.entry().uses_labels}
         node = {"tracker": choice.source, "label": label, "min_score": 0, "pose_wait_s": 30}
-        return [
-            Stage(
-                label,
-                0,
-                {**nodes, "tracker_node": {**choice.parameters, **node, "core": options.core}},
-                [],
-            )
-        ]
+        nodes["tracker_node"] = {**choice.parameters, **node, "core": options.core}
+        return [Stage(label, 0, nodes, [])]
     outside = OutsideNode.parse(choice.parameters)
     replay |= {"trackers": "", "detections_topic": outside.input_topic, "ground_truth": False}
     replay |= {"odom_topic": outside.odom_topic, "pose_lead_s": outside.pose_lead_s}
@@ -87,10 +81,7 @@ def _stages(run: Run, choice: TrackerChoice, options: RosOptions) -> list[Stage]
         return [Stage(label, 0, nodes, [])]
     stages, before = [], 0
     for entry in run.manifest.sequences:
-        alone = {
-            "replay_node": {**replay, "only": entry.name},
-            "evaluator_node": evaluator,
-        }
+        alone = {**nodes, "replay_node": {**replay, "only": entry.name}}
         stages.append(Stage(label, before, alone, outside.words()))
         before += entry.frames
     return stages
@@ -98,10 +89,6 @@ def _stages(run: Run, choice: TrackerChoice, options: RosOptions) -> list[Stage]
 
 def plan_stages(run: Run, choices: list[TrackerChoice], options: RosOptions) -> list[Stage]:
     """Enter the trackers in the run. The caller scores, once every stage has ended."""
-    choices = [choice.at_rate(run.manifest.fps) for choice in choices]
-    run.manifest.mode, run.manifest.rate = (
-        ("paced", options.rate) if options.rate else ("lockstep", None)
-    )
-    run.manifest.trackers |= {choice.label: choice.entry() for choice in choices}
-    run.save()
-    return [stage for each in startable(choices) for stage in _stages(run, each, options)]
+    run.manifest.mode = "paced" if options.rate else "lockstep"
+    run.manifest.rate = options.rate or None
+    return [stage for each in enter_trackers(run, choices) for stage in _stages(run, each, options)]

@@ -20,7 +20,6 @@ from ped_tracker_ros.ros.detection_kernels import (
     NOETIC_AS_CDR,
     QX,
     ROW_SCORE,
-    ROW_WIDTH,
 )
 from ped_tracker_ros.ros.detections import (
     DEFAULT_CLASSES,
@@ -32,10 +31,12 @@ from ped_tracker_ros.ros.wire import MalformedMessageError, Reader
 from tracker_eval_ros.recordings.bags.container import OpenBag
 from tracker_eval_ros.recordings.bags.stamps import Span, choose_pass, passes, period
 from tracker_eval_ros.recordings.bags.topics import POSES
+from tracker_eval_ros.recordings.blocks import Pile
 from tracker_eval_ros.tables import UNKNOWN, BoxTable, offsets_from_counts
 
 MAX_CONFLICT_SHARE = 0.2
-_BATCH_BYTES = 2**18
+_ROW_WIDTH = ROW_SCORE + 1  # of a decoded row, all but the covariance
+_BATCH_BYTES = 2**20
 _UNSET_BEFORE_NS = 60 * 10**9
 _OFFLINE_PERIOD_NS = 5 * 10**6  # no detector is this fast: a script wrote the bag
 
@@ -68,7 +69,7 @@ def _decode_poses(data: bytes, ros1: bool) -> tuple[int, str, Floats]:
     if count > MAX_BOXES_PER_FRAME:
         raise MalformedMessageError(f"{count} poses, over the limit of {MAX_BOXES_PER_FRAME}")
     poses = np.frombuffer(reader.take(56 * count, 8 if count else 1), "<f8").reshape(-1, 7)
-    rows = np.zeros((count, ROW_WIDTH))
+    rows = np.zeros((count, _ROW_WIDTH))
     rows[:, :3], rows[:, QX : QX + 4], rows[:, ROW_SCORE] = poses[:, :3], poses[:, 3:], 1.0
     return stamp, frame, rows
 
@@ -101,9 +102,9 @@ class BoxCollector:
         self._stamps: list[int] = []
         self._times: list[int] = []
         self._frames: list[str] = []
-        self._rows: list[Floats] = []
-        self._ids: list[Ints] = []
-        self._classes: list[Ints] = []
+        self._counts: list[int] = []
+        self._rows = Pile(np.float64, _ROW_WIDTH)
+        self._ids, self._classes = Pile(np.int64), Pile(np.int32)
         self._class_numbers: dict[str, int] = {}
         self._batch: list[DetectionArray] = []
         self._batch_bytes = 0
@@ -124,7 +125,7 @@ class BoxCollector:
             stamp, frame, rows = _decode_poses(data, self._ros1)
         else:
             message = self._decode(data)
-            stamp, frame, rows = message.stamp_ns, message.frame_id, message.rows
+            stamp, frame, rows = message.stamp_ns, message.frame_id, message.rows[:, :_ROW_WIDTH]
             if self._batch_bytes > _BATCH_BYTES:
                 self._read_texts()
             self._batch.append(message)
@@ -132,7 +133,8 @@ class BoxCollector:
         self._stamps.append(stamp)
         self._times.append(time)
         self._frames.append(frame)
-        self._rows.append(rows)
+        self._counts.append(len(rows))
+        self._rows.add(rows)
 
     def _read_texts(self) -> None:
         """Classes and ids, of many messages at once: with few boxes, the calls are the cost."""
@@ -144,9 +146,9 @@ class BoxCollector:
         joined = replace(batch[0], texts=texts, data=np.concatenate([each.data for each in batch]))
         numbers, names = joined.classes()
         own = np.array([known.setdefault(name, len(known)) for name in names], np.int64)
-        self._classes.append(own[numbers])
+        self._classes.add(own[numbers])
         if self._with_ids:
-            self._ids.append(joined.ids())
+            self._ids.add(joined.ids())
         self._batch, self._batch_bytes = [], 0
 
     def fill_unset_stamps(self, fps: float) -> None:
@@ -167,7 +169,7 @@ class BoxCollector:
         present = list(self._class_numbers)
         wanted = _wanted_classes(present, setting, not self._with_ids, self._what, option)
         passing = np.array([not name or name in wanted for name in present], np.bool_)
-        keep: Bools = passing[np.concatenate(self._classes)]
+        keep: Bools = passing[self._classes.take()]
         if others := sorted(set(present) - wanted - {""}):
             self._notes.append(
                 f"{self._what}: left out {np.count_nonzero(~keep)} boxes of other classes: "
@@ -185,10 +187,9 @@ class BoxCollector:
             raise InputError(f"{self._what}: cut off before its first whole message")
         if self._batch:
             self._read_texts()
-        offsets = offsets_from_counts([len(rows) for rows in self._rows])
-        ids = np.concatenate(self._ids) if self._ids else np.full(offsets[-1], UNKNOWN)
-        table = BoxTable(offsets, ids, np.concatenate(self._rows))
-        self._rows.clear()
+        offsets = offsets_from_counts(self._counts)
+        ids = self._ids.take() if self._with_ids else np.full(offsets[-1], UNKNOWN)
+        table = BoxTable(offsets, ids, self._rows.take())
         if self._size is None:
             table = table.where(self._people(classes, option))
         if self._with_ids and (table.ids == id_number("")).any():

@@ -53,6 +53,10 @@ def _plain_ros1(
             yield by_id[header.get_uint32("conn")], time, read_bytes(stream, read_uint32(stream))
 
 
+def _cause(error: Exception) -> str:
+    return str(error).rstrip(".") or type(error).__name__
+
+
 class _File:
     """One storage file: through rosbags if it is whole, else by a scan."""
 
@@ -90,7 +94,7 @@ class _File:
         except PermissionError:
             raise
         except Exception as error:  # rosbags meets damage with errors of many kinds
-            return str(error).rstrip(".") or type(error).__name__
+            return _cause(error)
         stack.callback(reader.close)
         self.reader = reader
         return ""
@@ -114,7 +118,7 @@ class _File:
             for connection, time, data in found:
                 yield connection.topic, time, data
         except Exception as error:
-            raise InputError(f"{self.shown}: damaged: {error or type(error).__name__}") from None
+            raise InputError(f"{self.shown}: damaged: {_cause(error)}") from None
 
 
 class OpenBag:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats
-from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.limits import MAX_BOX_SIZE_M
 from tracker_eval_ros.recordings.bags import topics
@@ -15,7 +14,7 @@ from tracker_eval_ros.recordings.bags.scene import BagSequence, Locator, Scene, 
 from tracker_eval_ros.recordings.bags.stamps import match_stamps, missed_frames
 from tracker_eval_ros.recordings.bags.writer import FPS_KEY, SIMULATED_KEY
 from tracker_eval_ros.recordings.jrdb import WHY_DETECTIONS
-from tracker_eval_ros.recordings.model import Reading
+from tracker_eval_ros.recordings.model import Reading, fixed_poses
 from tracker_eval_ros.recordings.options import ReadOptions
 from tracker_eval_ros.tables import UNKNOWN
 
@@ -91,7 +90,7 @@ def _assemble(name: str, scene: Scene, streams: list[BoxStream], notes: list[str
         if (unused := len(placed) - np.count_nonzero(messages != UNKNOWN)) > (~kept).sum():
             notes.append(f"{what}: {unused} messages belong to no frame, and are left out")
     if scene.sensor_only:
-        poses = np.tile(IDENTITY, (len(stamps), 1))
+        poses = fixed_poses(len(stamps))
     return BagSequence(name, stamps, poses, boxes, labels, labelled, scene)
 
 

@@ -8,16 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Final
 
-import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from ped_tracker_ros.core.boxes import SCORE
 from ped_tracker_ros.errors import InputError
-from ped_tracker_ros.ros.detections import encode_detections
-from ped_tracker_ros.ros.topics import SENSOR_FRAME, WORLD_FRAME
-from ped_tracker_ros.ros.transforms import Transform, encode_odometry, encode_tf
+from ped_tracker_ros.ros.transforms import encode_odometry, encode_tf
 from tracker_eval_ros.recordings.bags import topics
 from tracker_eval_ros.recordings.bags.container import misleads_sqlite
+from tracker_eval_ros.recordings.messages import FrameMessages
 from tracker_eval_ros.recordings.model import Recording, Sequence
 from tracker_eval_ros.runs.folder import file_name
 
@@ -61,27 +58,15 @@ def message_types() -> "Typestore":
 
 def _messages(sequence: Sequence, with_poses: bool) -> Iterator[tuple[str, int, bytes]]:
     """Each frame's pose and labels come before its detections, so that no node has to wait."""
-    detections = sequence.detections.transformed(sequence.poses)
-    labels = None if sequence.labels is None else sequence.labels.transformed(sequence.poses)
-    labelled = np.zeros(len(sequence), np.bool_)
-    labelled[sequence.scored_frames] = True
-    for frame, (stamp, pose) in enumerate(
-        zip(sequence.stamps.tolist(), sequence.poses, strict=True)
-    ):
+    labelled = sequence.labelled_mask()
+    for frame, stamp in enumerate(sequence.stamps.tolist()):
+        messages = FrameMessages(sequence, frame, stamp)
         if with_poses:
-            transform = Transform(stamp, WORLD_FRAME, SENSOR_FRAME, pose.tolist())
-            yield "/tf", stamp, encode_tf(transform)
-            yield "/odom", stamp, encode_odometry(transform)
-        if labels is not None and labelled[frame]:
-            boxes, ids = labels.boxes[labels.rows(frame)], labels.ids[labels.rows(frame)]
-            data = encode_detections(stamp, SENSOR_FRAME, boxes, boxes[:, SCORE], ids, pose=pose)
-            yield "/ground_truth", stamp, data
-        boxes = detections.boxes[detections.rows(frame)]
-        yield (
-            "/detections",
-            stamp,
-            encode_detections(stamp, SENSOR_FRAME, boxes, boxes[:, SCORE], pose=pose),
-        )
+            yield "/tf", stamp, encode_tf(messages.transform())
+            yield "/odom", stamp, encode_odometry(messages.transform())
+        if labelled[frame]:
+            yield "/ground_truth", stamp, messages.labels()
+        yield "/detections", stamp, messages.detections()
 
 
 def _write_bag(
