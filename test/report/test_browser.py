@@ -50,7 +50,7 @@ def test_a_failed_event_opens_plays_and_scrubs(page, finished):
     page.select_option("[name=sequence]", label="yard")
     outcomes = finished.outcomes("pedreftrack", "yard")
     failed = outcomes[(outcomes["test"] == 1) & (outcomes["cause"] > 0)]
-    assert page.inner_text(".found").startswith(f"Failed events: {len(failed)},")
+    assert page.inner_text(".found").startswith(f"Failed events: {len(failed)} (")
 
     stamps, row = finished.sequence("yard").stamps, page.locator(".events button").last
     stamp = int(row.locator("small").last.inner_text().replace(".", ""))

@@ -56,6 +56,7 @@ def test_the_first_screen_shows_the_metrics_files_figures(finished):
     assert cells["Continuation at 1.0 s"].thin == (gaps["eligible"][14] < 100)
     assert cells["p99 latency"].value == saved["runtime"]["step_ms"]["p99"]
     assert "<h1>pedreftrack has the highest HOTA" in text  # and not the one that reads the labels
+    assert table.rows[-1].cells[0].note == "built-in, reads the labels"
     assert "Simulated data" in text
     assert "With so few, they are too narrow" in text
 

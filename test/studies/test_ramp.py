@@ -60,7 +60,9 @@ def test_the_command_needs_no_data(tmp_path, capsys):
     assert climbs["slow"]["rungs"][-1]["p99_ms"] > 300
     assert "with 10 people" in run.manifest.trackers["frail"].failure.cause
     assert "≥ 11" in capsys.readouterr().out
-    assert "cbmot follows 11 people within 300 ms" in (run.path / "report.html").read_text()
+    assert (
+        "cbmot follows at least 11 people within 300 ms" in (run.path / "report.html").read_text()
+    )
 
 
 @pytest.mark.ros

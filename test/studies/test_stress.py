@@ -7,6 +7,7 @@ import pytest
 from scenes import assert_same_tracks, metrics, pedeval
 from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.recordings.options import ReadOptions
+from tracker_eval_ros.report.page import build_parts
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.studies.perturbation import PAPER_LEVELS, load_conditions, perturb
 
@@ -34,10 +35,18 @@ def test_each_condition_scores_as_a_run_of_it_does(data, tmp_path, capsys):
     assert clean["cbmot"]["combined"]["hota"]["HOTA"] > bound > ours
     assert metrics(out, "cbmot")["runtime"] is None
 
-    assert pedeval("report", out) == 0
     page = (out / "report.html").read_text()
     assert (page.count("figure 7<"), page.count("figure 2<")) == (3, 4)
     assert "Recovery after gaps over 1 s, by condition" in page
+    (part,) = build_parts([Run.open(out)], 0)
+    charts = (chart for section in part.sections for chart in section.charts)
+    figure = next(chart for chart in charts if chart.key == "stress_combined")
+    line = next(each for each in figure.series if each.name == "cbmot")
+    assert line.y[-1] == pytest.approx(100 * (ours - bound))
+    # With two sequences, the paired interval runs from the one's difference to the other's.
+    own, theirs = (worst[label]["sequences"] for label in worst)
+    ends = sorted(100 * (own[name]["hota"]["HOTA"] - theirs[name]["hota"]["HOTA"]) for name in own)
+    assert [limit[-1] for limit in line.y_range] == pytest.approx(ends)
 
 
 def test_a_condition_ignores_the_real_detections(data):

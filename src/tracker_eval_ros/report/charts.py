@@ -12,7 +12,8 @@ from tracker_eval_ros.report.styles import Style
 
 # None and NaN are values that are missing, and break a line.
 Values: TypeAlias = Sequence[float | None] | Floats
-THIN_HEADROOM = 2.0
+THIN_HEADROOM = 2.0  # thin points may stretch the y axis to this multiple of the highest firm one
+MAX_MARKERS = 12  # on one line
 
 
 def as_floats(values: Values | None) -> Floats:
@@ -47,6 +48,9 @@ class Counts(NamedTuple):
     noun: str
     x: Values
     n: Sequence[int]
+
+    def by_x(self) -> dict[float, int]:
+        return dict(zip(as_floats(self.x).tolist(), self.n, strict=True))
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ def _log_scale(least: float, greatest: float) -> Scale:
     room = max(1.5, (greatest / least) ** 0.08)
     low, high = least / room, greatest * room
     decades = math.log10(high / low)
-    factors = (1,) if decades > 2.2 else (1, 2, 5)
+    factors = (1,) if decades > 2.2 else (1, 2, 5) if decades > 1.0 else (1, 1.5, 2, 3, 4, 5, 7)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks = [f * 10.0**power for power in powers for f in factors if low <= f * 10.0**power <= high]
     return Scale(low, high, ticks, list(map(short_number, ticks)))
@@ -127,10 +131,21 @@ def _firm_top(chart: Chart) -> float:
 
 def fit_scales(chart: Chart) -> tuple[Scale, Scale]:
     xs = [part for each in chart.series for part in (each.x, *(each.x_range or ()))]
+    xs += [side for each in chart.series if each.draw == "bars" for side in bar_sides(each)]
     ys = [part for each in chart.series for part in (each.y, *(each.y_range or ()))]
     rules, firm = list(chart.rules.values()), _firm_top(chart)
     ys = [np.minimum(as_floats(part), THIN_HEADROOM * firm) for part in ys]
     return _fit(chart.x, [*xs]), _fit(chart.y, [*ys, rules])
+
+
+def caption(chart: Chart) -> str:
+    top = fit_scales(chart)[1].high
+    cut_off = any((as_floats(each.y) > top + 1e-9).any() for each in chart.series)
+    return (
+        f"{chart.reading} Faint points far above the rest are cut off."
+        if cut_off
+        else chart.reading
+    )
 
 
 def firm_points(series: Series) -> Floats:
@@ -138,15 +153,34 @@ def firm_points(series: Series) -> Floats:
     return np.where(series.thin or np.zeros(len(series.x), np.bool_), np.nan, 1.0)
 
 
+def marker_step(series: Series) -> int:
+    """One in this many points gets a marker."""
+    return max(1, math.ceil(len(series.x) / MAX_MARKERS)) if series.draw == "line" else 1
+
+
+def whisker_points(chart: Chart, series: Series) -> Floats:
+    """1 where `y_range` is drawn as a whisker, and NaN where it is part of a band."""
+    if series.draw != "line" or chart.whiskers or series.y_range is None:
+        return np.ones(len(series.x))
+    # A band needs two neighbouring points.
+    known = np.pad(~np.isnan(as_floats(series.y_range[0])), 1)
+    return np.where(known[:-2] | known[2:], np.nan, 1.0)
+
+
 def bar_width(series: Series) -> float:
     steps = np.diff(as_floats(series.x))
     return 0.8 * float(steps.min() if len(steps) else 1.0)
 
 
+def bar_sides(series: Series) -> tuple[Floats, Floats]:
+    x, half = as_floats(series.x), bar_width(series) / 2
+    return x - half, x + half
+
+
 def shown_counts(counts: Counts, scale: Scale) -> list[tuple[float, str]]:
     """As many of the counts as fit side by side above the plot."""
     shown: list[tuple[float, str]] = []
-    for x, count in zip(as_floats(counts.x).tolist(), counts.n, strict=True):
+    for x, count in counts.by_x().items():
         if not shown or x - shown[-1][0] >= 0.089 * (scale.high - scale.low):
             shown.append((x, short_number(float(f"{count:.2g}") if count > 999 else count)))
     return shown

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from ped_tracker_ros.core.arrays import Floats
 from tracker_eval_ros.protocol.scoring import Summary
 from tracker_eval_ros.protocol.statistics import THIN_EVENTS, bands, ratio
-from tracker_eval_ros.report.charts import Series, Values, as_floats
+from tracker_eval_ros.report.charts import Axis, Series, Values, as_floats
 from tracker_eval_ros.report.model import Report
 from tracker_eval_ros.studies.results import Result
 
 # From one sequence's summary: what is counted at each x, and what it is divided by.
 Tally: TypeAlias = Callable[[Summary], tuple[ArrayLike, ArrayLike]]
+SUCCESS = Axis("success, %", 0.0, 100.0)
 
 
 def ratio_series(
@@ -40,6 +41,21 @@ def ratio_series(
         y_range=(varied * as_floats(band["low"]), varied * as_floats(band["high"])),
         thin=(bottom.sum(axis=0) < thin_below).tolist(),
     )
+
+
+def how_to_read(report: Report, samples: str) -> str:
+    """What the marks on the curves of `ratio_series` mean."""
+    bands = "Bands are 95% intervals over sequences, wherever two or more have samples"
+    if len(report.run.sequence_names) == 1:
+        bands = "One sequence gives no bands"
+    return (
+        f"Above a plot, n counts the {samples}; faint stretches rest on fewer than {THIN_EVENTS}. "
+        f"{bands}."
+    )
+
+
+def success_tally(test: str) -> Tally:
+    return lambda summary: (summary[test]["success"], summary[test]["eligible"])
 
 
 def profile_tally(group: str, top: str = "success", bottom: str = "eligible") -> Tally:

@@ -18,10 +18,11 @@ from tracker_eval_ros.report.charts import (
     bar_width,
     firm_points,
     fit_scales,
+    marker_step,
     shown_counts,
+    whisker_points,
 )
 from tracker_eval_ros.report.page import Part
-from tracker_eval_ros.report.svg import MAX_MARKERS
 from tracker_eval_ros.report.tables import as_csv, as_latex, csv_text
 from tracker_eval_ros.runs.folder import file_name
 from tracker_eval_ros.runs.progress import Progress, silent
@@ -42,34 +43,34 @@ def _plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def _draw_series(axes: Axes, series: Series, whiskers: bool) -> Any:
+def _draw_series(axes: Axes, chart: Chart, series: Series) -> Any:
     """Returns what stands for it in the legend."""
     x, y, firm = as_floats(series.x), as_floats(series.y), firm_points(series)
     colour, marker, dash = series.style
     if series.draw == "bars":
         return axes.bar(x, np.nan_to_num(y), bar_width(series), color=colour)
-    if series.y_range and series.draw == "line" and not whiskers:
-        low, high = (as_floats(each) * firm for each in series.y_range)
-        axes.fill_between(x, low, high, color=colour, alpha=0.08, linewidth=0)
-    elif series.y_range:
+    if series.y_range:
         low, high = map(as_floats, series.y_range)
-        axes.vlines(x * firm, low, high, colour, alpha=0.5, linewidth=0.6)
+        whiskers = whisker_points(chart, series)
+        if (banded := np.isnan(whiskers)).any():
+            axes.fill_between(x, low, high, banded.tolist(), color=colour, alpha=0.08, linewidth=0)
+        axes.vlines(x * whiskers, low, high, colour, alpha=0.5, linewidth=0.6)
     if series.x_range:
         low, high = map(as_floats, series.x_range)
-        axes.hlines(y * firm, low, high, colour, alpha=0.5, linewidth=0.6)
+        axes.hlines(y, low, high, colour, alpha=0.5, linewidth=0.6)
     look: dict[str, Any] = {"color": colour, "marker": marker or None, "markersize": 4.5}
     if series.draw == "points":
         return axes.plot(x, y, linestyle="", **look)[0]
-    look |= {"markersize": 2.5, "markevery": max(1, math.ceil(len(x) / MAX_MARKERS))}
+    look |= {"markersize": 2.5, "markevery": marker_step(series)}
     if any(series.thin):
-        axes.plot(x, y, linewidth=0.5, alpha=0.4, markerfacecolor="white", **look)
+        axes.plot(x, y, linewidth=0.5, alpha=0.6, markerfacecolor="white", **look)
     return axes.plot(x, y * firm, linewidth=1, linestyle=(0, dash) if dash else "-", **look)[0]
 
 
 def draw_figure(chart: Chart) -> Figure:
     figure = Figure(SIZE_INCHES)
     axes, (x_scale, y_scale) = figure.add_subplot(), fit_scales(chart)
-    handles = [_draw_series(axes, each, chart.whiskers) for each in chart.series[::-1]][::-1]
+    handles = [_draw_series(axes, chart, each) for each in chart.series[::-1]][::-1]
     for name, axis, scale in (("x", chart.x, x_scale), ("y", chart.y, y_scale)):
         axes.set(**{f"{name}scale": "log" if axis.log else "linear"})
         axes.set(**{f"{name}label": _plain(axis.title)})
@@ -100,8 +101,7 @@ def draw_figure(chart: Chart) -> Figure:
 
 def _points(chart: Chart) -> Iterator[list[object]]:
     yield ["series", chart.x.title, chart.y.title, "y low", "y high", "x low", "x high", "n"]
-    counts = chart.counts
-    samples = dict(zip(as_floats(counts.x).tolist(), counts.n, strict=True)) if counts else {}
+    samples = chart.counts.by_x() if chart.counts else {}
     for series in chart.series:
         absent = ([None] * len(series.x),) * 2
         columns = (series.x, series.y, *(series.y_range or absent), *(series.x_range or absent))

@@ -57,10 +57,12 @@ class Report:
 
     @cached_property
     def finished(self) -> list[Result]:
-        """The trackers that ran to the end, by falling HOTA."""
+        """The trackers that ran to the end, by falling HOTA; those that read the labels last."""
         hota = MEASURES["hota"]
         done = [each for each in self.results if each.complete]
-        return sorted(done, key=lambda each: -(hota.value(each.metrics) or 0.0))
+        return sorted(
+            done, key=lambda each: (each.entry.uses_labels, -(hota.value(each.metrics) or 0.0))
+        )
 
     @cached_property
     def scored(self) -> list[Result]:

@@ -25,6 +25,7 @@ import jinja2
 from markupsafe import Markup
 
 from tracker_eval_ros.report import svg
+from tracker_eval_ros.report.charts import caption
 from tracker_eval_ros.report.model import Report, Section
 from tracker_eval_ros.report.sections import (
     accuracy,
@@ -123,6 +124,7 @@ def write_page(parts: list[Part], path: Path) -> None:
         asset=lambda name: Markup(_asset(name)),
         by_kind=_by_kind,
         legend=_legend,
+        caption=caption,
         draw_chart=svg.draw_chart,
         draw_swatch=svg.draw_swatch,
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from markupsafe import Markup, escape
@@ -14,18 +15,21 @@ from tracker_eval_ros.report.charts import (
     Series,
     Values,
     as_floats,
-    bar_width,
+    bar_sides,
     firm_points,
     fit_scales,
     linear_scale,
+    marker_step,
     shown_counts,
+    whisker_points,
 )
 from tracker_eval_ros.report.styles import MARKERS, Style
 
 WIDTH, HEIGHT = 520, 320
 RIGHT, BOTTOM = WIDTH - 16, HEIGHT - 48
 LETTER = 7.2  # a generous width, as text is larger on a phone
-MAX_MARKERS = 12
+# From a point to its name's baseline, nearest first. Beyond the first two, a line joins them.
+LABEL_RISES = [rise for step in range(0, 140, 14) for rise in (-7 - step, 16 + step)]
 
 
 class _Plot:
@@ -116,27 +120,27 @@ def _axes(plot: _Plot) -> Iterator[str]:
 def _series(plot: _Plot, series: Series) -> Iterator[str]:
     x, y, firm = plot.x(series.x), plot.y(series.y), firm_points(series)
     if series.draw == "bars":
-        sides = (plot.x(as_floats(series.x) + way * bar_width(series) / 2) for way in (-1, 1))
-        bars = _known(*sides, y)
+        bars = _known(*map(plot.x, bar_sides(series)), y)
         yield _path(
             "bar", "".join(f"M{a:.1f} {BOTTOM}V{t:.1f}H{b:.1f}V{BOTTOM}" for a, b, t in bars)
         )
         return
-    if series.y_range and series.draw == "line" and not plot.chart.whiskers:
-        for run in _runs(x * firm, *map(plot.y, series.y_range)):
+    if series.y_range:
+        low, high = map(plot.y, series.y_range)
+        whiskers = whisker_points(plot.chart, series)
+        for run in _runs(np.where(np.isnan(whiskers), x, np.nan), low, high):
             yield _path("band", _through(np.vstack([run[:, :2], run[::-1, ::2]])))
-    elif series.y_range:
-        ends = _known(x * firm, *map(plot.y, series.y_range))
+        ends = _known(x * whiskers, low, high)
         yield _path("whisker", "".join(f"M{at:.1f} {a:.1f}V{b:.1f}" for at, a, b in ends))
     if series.x_range:
-        ends = _known(y * firm, *map(plot.x, series.x_range))
+        ends = _known(y, *map(plot.x, series.x_range))
         yield _path("whisker", "".join(f"M{a:.1f} {at:.1f}H{b:.1f}" for at, a, b in ends))
     if series.draw == "line":
         if any(series.thin):
             yield _path("faint", "".join(map(_through, _runs(x, y))))
         yield _path("line", "".join(map(_through, _runs(x * firm, y))), _dashes(series.style))
     if series.style.marker:
-        kept = slice(None, None, math.ceil(len(x) / MAX_MARKERS) if series.draw == "line" else 1)
+        kept = slice(None, None, marker_step(series))
         kind = "mark" if series.draw == "line" else "mark large"
         yield _path(kind, _markers(series.style, (x * firm)[kept], y[kept]))
         hollow = np.where(np.isnan(firm), x, np.nan)
@@ -145,14 +149,14 @@ def _series(plot: _Plot, series: Series) -> Iterator[str]:
 
 def _point_labels(plot: _Plot) -> dict[str, str]:
     """For each series that is one point, its name in the nearest place that is free."""
+    if plot.chart.y.names:  # the axis names them
+        return {}
     lone = [each for each in plot.chart.series if each.draw == "points" and len(each.x) == 1]
     places = {each.name: (plot.x(each.x)[0], plot.y(each.y)[0]) for each in lone}
     taken, labels = [(x - 5, x + 5, y + 4) for x, y in places.values()], {}
-    for name, (x, y) in {} if plot.chart.y.names else places.items():
+    for name, (x, y) in places.items():
         width = LETTER * len(name)
-        for rise, start in [
-            (r, s) for r in (-7, 16, -21, 30, -35, 44) for s in (x + 7, x - 7 - width)
-        ]:
+        for rise, start in product(LABEL_RISES, (x + 7, x - 7 - width)):
             inside = plot.left <= start <= WIDTH - width and 10 < y + rise < BOTTOM
             clear = all(
                 start > b or start + width < a or abs(y + rise - c) > 12 for a, b, c in taken
@@ -161,6 +165,8 @@ def _point_labels(plot: _Plot) -> dict[str, str]:
                 taken.append((start, start + width, y + rise))
                 at, kind = (start, "label") if start > x else (start + width, "label end")
                 labels[name] = _text(at, y + rise, name, kind)
+                if rise not in LABEL_RISES[:2]:
+                    labels[name] += _path("joint", _through(np.array([[x, y], [at, y + rise - 4]])))
                 break
     return labels
 
@@ -170,10 +176,9 @@ def _reading(values: Values, limits: tuple[Values, Values] | None, index: int) -
         value = float(as_floats(column)[index])
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
-    known = limits and not math.isnan(as_floats(limits[0])[index])
-    return number(values) + (
-        f" ({number(limits[0])}–{number(limits[1])})" if limits and known else ""
-    )
+    if limits is None or math.isnan(low := as_floats(limits[0])[index]):
+        return number(values)
+    return f"{number(values)} ({number(limits[0])}{' to ' if low < 0 else '–'}{number(limits[1])})"
 
 
 def _tips(plot: _Plot) -> Iterator[str]:
@@ -195,11 +200,12 @@ def _tips(plot: _Plot) -> Iterator[str]:
             centre = f'cx="{plot.x([x])[0]:.1f}" cy="{plot.y([y])[0]:.1f}"'
             yield f'<circle {centre} r="10" data-tip="{tip}"/>'
     xs, counts = sorted(columns), chart.counts
-    samples = dict(zip(as_floats(counts.x).tolist(), counts.n, strict=True)) if counts else {}
+    samples = counts.by_x() if counts else {}
     centres = plot.x(xs)
     edges = [plot.left, *((centres[1:] + centres[:-1]) / 2), RIGHT]
     for x, start, end in zip(xs, edges, edges[1:], strict=False):
-        lines = [f"{chart.x.title}: {x:.3g}", *(line for _, line in sorted(columns[x]))]
+        place = chart.x.names[int(x)] if chart.x.names else f"{x:.3g}"
+        lines = [f"{chart.x.title}: {place}", *(line for _, line in sorted(columns[x]))]
         lines += [f"{samples[x]:,} {counts.noun}"] if counts and x in samples else []
         area = f'x="{min(start, end):.1f}" y="{plot.top}" width="{abs(end - start):.1f}"'
         tip = escape("\n".join(lines))

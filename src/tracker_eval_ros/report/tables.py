@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from tracker_eval_ros.protocol.measures import ABSENT, SHARE, Measure
-from tracker_eval_ros.protocol.statistics import change
+from tracker_eval_ros.protocol.statistics import THIN_EVENTS, change
 from tracker_eval_ros.studies.comparison import like_for_like
 from tracker_eval_ros.studies.results import Result
 
@@ -46,22 +46,29 @@ class Table:
     folded: bool = False  # closed until the reader opens it
 
 
+def heading(measure: Measure) -> str:
+    title = measure.title
+    return title if title.startswith("p99") else title[0].upper() + title[1:]
+
+
+def shown_scale(measure: Measure) -> int:
+    """From a measure's value to the number that is shown."""
+    return 100 if measure.unit == SHARE else 1
+
+
 def measure_column(measure: Measure, note: str = "") -> Column:
     unit = "per min" if measure.unit == "/min" else measure.unit
-    title = (
-        measure.title[0].upper() + measure.title[1:] if "p99" not in measure.name else measure.title
-    )
-    return Column(title, ", ".join(filter(None, [unit, note])), True, measure.higher_is_better)
+    note = ", ".join(filter(None, [unit, note]))
+    return Column(heading(measure), note, higher_is_better=measure.higher_is_better)
 
 
 def number_cell(measure: Measure, value: float | None) -> Cell:
-    scale = 100 if measure.unit == SHARE else 1
-    return Cell(measure.number(value), None if value is None else scale * value)
+    return Cell(measure.number(value), None if value is None else shown_scale(measure) * value)
 
 
 def measure_cell(result: Result, measure: Measure) -> Cell:
     """The value, with its interval below it."""
-    estimate, scale = result.estimate(measure), 100 if measure.unit == SHARE else 1
+    estimate, scale = result.estimate(measure), shown_scale(measure)
     value, low, high, _ = estimate
     cell = replace(number_cell(measure, value), thin=estimate.thin and value is not None)
     budget = (result.runtime or {}).get("budget")
@@ -90,6 +97,12 @@ def measure_cells(results: list[Result], measure: Measure) -> list[Cell]:
     if len(leaders) == len(rivals) or not alike:
         return cells
     return [replace(cell, best=index in leaders) for index, cell in enumerate(cells)]
+
+
+def thin_note(rows: list[Row], samples: str = "events") -> list[str]:
+    """The footnote for the dagger, if a cell has one."""
+    thin = any(cell.thin for row in rows for cell in row.cells)
+    return [f"† From fewer than {THIN_EVENTS} {samples}."] if thin else []
 
 
 TRACKER = Column("Tracker", numeric=False)
@@ -167,12 +180,12 @@ def as_latex(table: Table) -> str:
     lines += [f"% {' '.join(note.split())}" for note in table.notes]
     lines += [f"\\begin{{tabular}}{{{layout}}}", r"\toprule"]
     for words in zip(*((column.title, column.note) for column in table.columns), strict=True):
-        lines += [" & ".join(word.translate(_LATEX) for word in words) + r" \\"] * any(words)
+        if any(words):
+            lines.append(" & ".join(word.translate(_LATEX) for word in words) + r" \\")
     lines.append(r"\midrule")
     for row in table.rows:
         cells, missing = list(map(_latex_cell, row.cells)), len(table.columns) - len(row.cells)
-        cells += [f"\\multicolumn{{{missing}}}{{l}}{{{row.remark.translate(_LATEX)}}}"] * (
-            missing > 0
-        )
+        if missing > 0:
+            cells.append(f"\\multicolumn{{{missing}}}{{l}}{{{row.remark.translate(_LATEX)}}}")
         lines.append(" & ".join(cells) + r" \\")
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

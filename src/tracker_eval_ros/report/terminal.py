@@ -6,8 +6,10 @@ from rich.text import Text
 from tracker_eval_ros.protocol.headlines import HEADLINES, headline_counts
 from tracker_eval_ros.protocol.measures import ABSENT, DELIVERED_HOTA, IDEAL_HOTA, MEASURES
 from tracker_eval_ros.protocol.scoring import Summary
+from tracker_eval_ros.report.model import plural
 from tracker_eval_ros.report.terminal_studies import print_studies, tracker_table
 from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.studies.results import why_unfinished
 
 _TEST_COLUMNS = ("gap", "recov.", "close", "start")
 
@@ -21,13 +23,8 @@ def _timing(runtime: Summary | None, over_ros: bool) -> list[str]:
     def p99(name: str) -> str:
         return f"{runtime[name]['p99']:.3g}" if runtime and runtime[name] else ABSENT
 
-    if not over_ros:
-        return [p99("step_ms")]
-    return [
-        p99("step_ms"),
-        p99("latency_ms"),
-        str(runtime["dropped_frames"]) if runtime else ABSENT,
-    ]
+    lost = str(runtime["dropped_frames"]) if runtime else ABSENT
+    return [p99("step_ms"), p99("latency_ms"), lost] if over_ros else [p99("step_ms")]
 
 
 def _print_table(run: Run, console: Console) -> None:
@@ -37,17 +34,17 @@ def _print_table(run: Run, console: Console) -> None:
     over_ros, timed = info.mode in ("lockstep", "paced", "live"), info.mode != "scored"
     timed &= any(entry.timed_alone for entry in info.trackers.values())
     columns = ["HOTA", "IDF1", *_TEST_COLUMNS] if scored else []
-    columns += ["step", "total", "lost"][: 3 if over_ros else 1] if timed else []
+    if timed:
+        columns += ["step", "total", "lost"] if over_ros else ["step"]
     table = tracker_table(columns)
     ranked = sorted(scored, key=lambda label: -scored[label]["combined"]["hota"]["HOTA"])
     for label in [*ranked, *(label for label in results if label not in scored)]:
-        cells = _accuracy(scored[label]) if label in scored else [ABSENT] * 6 * bool(scored)
+        cells = _accuracy(scored.get(label, {})) if scored else []
         cells += _timing(results[label].get("runtime"), over_ros) if timed else []
         table.add_row(Text(label), *cells)
     frames = sum(entry.frames for entry in info.sequences)
-    console.print(
-        f"\n{info.data}: {len(info.sequences)} sequences, {frames} frames, {info.fps:g} Hz"
-    )
+    sequences = plural(len(info.sequences), "sequence")
+    console.print(f"\n{info.data}: {sequences}, {frames} frames, {info.fps:g} Hz")
     if columns:
         console.print(table)
     if scored:
@@ -75,5 +72,5 @@ def print_summary(run: Run, console: Console) -> None:
         console.print(f"note: {note}")
     for label, entry in info.trackers.items():
         if entry.status != "complete":
-            cause = entry.failure or "it was interrupted"
+            cause = why_unfinished(entry)
             console.print(f"{label} {entry.status}, and is not ranked: {cause}", style="red")

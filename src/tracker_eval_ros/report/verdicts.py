@@ -106,10 +106,8 @@ def _speed(report: Report) -> Iterator[Finding]:
     slow = [each for each, budget in budgets.items() if budget["max_load"] < budget["top_load"]]
     limit, top = budgets[timed[0]]["ms"], max(each["top_load"] for each in budgets.values())
     if slow:
-        verb, load = (
-            "misses" if len(slow) == 1 else "miss",
-            max(budgets[s]["max_load"] for s in slow),
-        )
+        verb = "misses" if len(slow) == 1 else "miss"
+        load = max(budgets[each]["max_load"] for each in slow)
         when = f"above {plural(load, 'detection')}" if load else "at any load"
         when += " or sooner" * any(budgets[each]["max_load"] < load for each in slow)
         rest = f"; the rest meet it at {plural(top, 'detection')}" * (len(slow) < len(timed))
@@ -168,9 +166,7 @@ def headline(report: Report) -> str:
         order[:1] == [leader] and _margins(order, test) == {comparison.BETTER}
         for test, order in tests.items()
     )
-    lead = (
-        f"and a clear lead in {'all' if led == len(tests) else led}"
-        if led
-        else "but no clear lead in any"
-    )
-    return f"{leader.name} has the highest HOTA, {lead} of the {len(tests)} tests"
+    if not led:
+        return f"{leader.name} has the highest HOTA, but no clear lead in any of the four tests"
+    share = "all" if led == len(tests) else f"{('one', 'two', 'three')[led - 1]} of the"
+    return f"{leader.name} has the highest HOTA, and a clear lead in {share} four tests"

@@ -19,7 +19,7 @@ from tracker_eval_ros.protocol.statistics import (
     resample,
 )
 from tracker_eval_ros.runs.folder import Run
-from tracker_eval_ros.runs.manifest import TrackerEntry
+from tracker_eval_ros.runs.manifest import Failure, TrackerEntry
 
 
 class Estimate(NamedTuple):
@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
 
 
 @cache
-def shared_draws(sequences: int) -> Floats:
+def _shared_draws(sequences: int) -> Floats:
     """The same draws for every tracker and run, so that differences between them are paired."""
     return resample(sequences, "paired")
 
@@ -59,6 +59,11 @@ class Result:
     def runtime(self) -> Summary | None:
         return self.metrics.get("runtime")
 
+    @property
+    def end_to_end(self) -> bool:
+        """Whether its latency is that through ROS, and not that of the step alone."""
+        return bool((self.runtime or {}).get("latency_ms"))
+
     @cached_property
     def steps(self) -> list[Records]:
         """STEP rows for each sequence, in the order of their names."""
@@ -67,7 +72,7 @@ class Result:
     def draws(self, measure: Measure) -> Floats:
         """The measure in each of the shared draws. It must have a value."""
         if measure.name not in self._draws:
-            taken = shared_draws(len(self.run.sequence_names))
+            taken = _shared_draws(len(self.run.sequence_names))
             if measure.tally is None:
                 self._draws[measure.name] = self._runtime_draws(measure.name, taken)
             else:
@@ -107,6 +112,10 @@ class Result:
             return sum(len(steps) > 0 for steps in self.steps) > 1
         values = measure.from_tally(measure.sequence_tallies(self.metrics))
         return int(np.count_nonzero(~np.isnan(values))) > 1
+
+
+def why_unfinished(entry: TrackerEntry) -> Failure:
+    return entry.failure or Failure("it was interrupted")
 
 
 def run_names(runs: list[Run]) -> list[str]:

@@ -13,6 +13,7 @@ from tracker_eval_ros.runs.in_process import run_in_process
 from tracker_eval_ros.runs.manifest import Failure
 from tracker_eval_ros.runs.over_ros import run_over_ros
 from tracker_eval_ros.runs.stages import RosOptions
+from tracker_eval_ros.studies.results import why_unfinished
 
 
 class _EnoughError(Exception):
@@ -44,5 +45,5 @@ def side_run(
             else:
                 run_over_ros(run, [choice], ros, watch)
             if (entry := run.manifest.trackers[choice.label]).status != "complete":
-                failure = entry.failure or Failure("it was interrupted")
+                failure = why_unfinished(entry)
         yield failure or run

@@ -80,7 +80,7 @@ class Explorer {
       if (causes.some((own, index) => own && fits(tracker, index) && fits(cause, own))) found.push(event);
     }
     const playable = found.filter((event) => event in this.data.clips);
-    this.root.querySelector(".found").textContent = `Failed events: ${found.length.toLocaleString("en")}, ${playable.length} with a clip`;
+    this.root.querySelector(".found").textContent = `Failed events: ${found.length.toLocaleString("en")} (${playable.length} with a clip)`;
     this.drawCauses(counts);
     this.list.replaceChildren();
     this.list.scrollTop = 0;

@@ -30,7 +30,7 @@ def _against_rate(report: Report) -> Chart | None:
 
 def _deficit(report: Report) -> Chart | None:
     bounds = [each for each in report.scored if each.entry.source == BOUND]
-    bound = (bounds or report.scored)[0]
+    bound = max(bounds or report.scored, key=lambda each: HOTA.value(each.metrics) or 0.0)
     others, series = [each for each in report.scored if each is not bound], []
     for place, result in enumerate(others):
         deficit = paired_deficit(result.metrics, bound.metrics)

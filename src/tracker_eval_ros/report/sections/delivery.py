@@ -9,7 +9,7 @@ from tracker_eval_ros.protocol.measures import (
     find_measure,
 )
 from tracker_eval_ros.report.model import Report, Section
-from tracker_eval_ros.report.tables import Column, measure_table, number_cell
+from tracker_eval_ros.report.tables import Column, measure_table, number_cell, thin_note
 
 
 def build(report: Report) -> Section | None:
@@ -40,4 +40,5 @@ def build(report: Report) -> Section | None:
         "that had arrived, however old. Here those are scored against where people were by then."
     )
     tests = measure_table("tests_as_delivered", "The tests as delivered", paced, measures)
+    tests.notes.extend(thin_note(tests.rows))
     return Section("delivered", "As delivered", lead, [table, tests])

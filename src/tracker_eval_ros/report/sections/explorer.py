@@ -61,9 +61,12 @@ def build(report: Report) -> Section | None:
     }
     listed = f" The worst {len(rows):,} are listed and counted here." if len(rows) < total else ""
     lead = (
-        f"Some tracker failed in {plural(total, 'event')}.{listed} The worst are long and near "
-        f"the robot. To keep this file small, it has {plural(len(clips), 'clip')}: "
-        "the worst for each test, tracker, cause and sequence."
+        f"At least one tracker failed in {plural(total, 'event')}.{listed} "
+        "The worst come first: those that are long and near the robot."
     )
-    more = " “pedeval report --clips N” embeds more." if len(clips) < total else ""
-    return Section("failures", "Failures", lead + more, [Widget("explorer.html", {"data": data})])
+    if len(clips) < total:
+        lead += (
+            f" To keep this file small, it has {plural(len(clips), 'clip')}: the worst for each "
+            "test, tracker, cause and sequence. “pedeval report --clips N” embeds more."
+        )
+    return Section("failures", "Failures", lead, [Widget("explorer.html", {"data": data})])

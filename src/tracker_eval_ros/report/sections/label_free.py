@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from tracker_eval_ros.protocol.headlines import curve_positions
-from tracker_eval_ros.protocol.statistics import THIN_EVENTS
 from tracker_eval_ros.report.charts import Axis, Chart, Counts
-from tracker_eval_ros.report.curves import ratio_series
+from tracker_eval_ros.report.curves import how_to_read, ratio_series, success_tally
 from tracker_eval_ros.report.model import Report, Section
 from tracker_eval_ros.report.sections.tests import WORDINGS
-from tracker_eval_ros.report.tables import measure_table
+from tracker_eval_ros.report.tables import measure_table, thin_note
 from tracker_eval_ros.studies.label_free import BIAS, ESTIMATES, STEADINESS, STUDY
 from tracker_eval_ros.studies.results import Result
 from tracker_eval_ros.studies.withholding import GAP_TESTS
@@ -23,12 +22,7 @@ STEADINESS_NOTE = (
 def _chart(report: Report, results: list[Result], test: str) -> Chart:
     words, x = WORDINGS[test], curve_positions(test, results[0].metrics["settings"])
     series = [
-        ratio_series(
-            report,
-            replace(each, metrics=each.metrics[STUDY]),
-            x,
-            lambda summary: (summary[test]["success"], summary[test]["eligible"]),
-        )
+        ratio_series(report, replace(each, metrics=each.metrics[STUDY]), x, success_tally(test))
         for each in results
     ]
     return Chart(
@@ -61,9 +55,9 @@ def build(report: Report) -> Section | None:
             "them, and each track was tested against what was withheld."
         )
         table = measure_table("estimates", "Estimated tests", results, ESTIMATES, method)
-        if any(cell.thin for row in table.rows for cell in row.cells):
-            table.notes.append(f"† From fewer than {THIN_EVENTS} gaps.")
-        section.blocks.extend([table, *(_chart(report, results, test) for test in GAP_TESTS)])
+        table.notes.extend(thin_note(table.rows, "gaps"))
+        charts = [_chart(report, results, test) for test in GAP_TESTS]
+        section.blocks.extend([table, how_to_read(report, "gaps"), *charts])
     else:
         section.blocks.append(f"{method} That left no stretch in which to test a gap.")
     table = measure_table("steadiness", "Steadiness", results, STEADINESS, STEADINESS_NOTE)

@@ -1,15 +1,24 @@
 """What a planner feels: results by range, velocity error and ghosts."""
 
+from collections.abc import Iterator
+
 from tracker_eval_ros.protocol.measures import MEASURES
 from tracker_eval_ros.protocol.scoring import Summary
 from tracker_eval_ros.report.charts import Axis, Chart, Counts
-from tracker_eval_ros.report.curves import Tally, bin_centres, profile_tally, ratio_series
+from tracker_eval_ros.report.curves import (
+    SUCCESS,
+    Tally,
+    bin_centres,
+    how_to_read,
+    profile_tally,
+    ratio_series,
+)
 from tracker_eval_ros.report.model import Report, Section
 from tracker_eval_ros.report.tables import measure_table
 
 
 def _by_range(report: Report, key: str, title: str, reading: str, y: Axis, tally: Tally) -> Chart:
-    edges, scale = report.settings["range_edges_m"], 100.0 if y.title.endswith("%") else 1.0
+    edges, scale = report.settings["range_edges_m"], 100.0 if y is SUCCESS else 1.0
     x, profiles = bin_centres(edges), report.scored[0].metrics["combined"]["profiles"]
     return Chart(
         key,
@@ -41,28 +50,38 @@ def _ghosts(report: Report) -> Chart:
     )
 
 
+def _range_charts(report: Report) -> Iterator[Chart]:
+    yield _by_range(
+        report,
+        "success_by_range",
+        "Success by range",
+        f"The share of people with a track within {report.settings['success_error_m']:g} m. "
+        "Misses near the robot matter most.",
+        SUCCESS,
+        profile_tally("by_range"),
+    )
+    yield _by_range(
+        report,
+        "drift_by_range",
+        "Drift by range",
+        "The mean error while successful. Lower is better.",
+        Axis("mean error, m", low=0.0),
+        profile_tally("by_range", "error_sum_m", "success"),
+    )
+    if any(MEASURES["velocity_error"].value(each.metrics) is not None for each in report.scored):
+        yield _by_range(
+            report,
+            "velocity_by_range",
+            "Velocity error",
+            "How far a second's prediction is off. Lower is better.",
+            Axis("mean error, m/s", low=0.0),
+            profile_tally("by_range", "velocity_error_sum_m_s", "velocities"),
+        )
+
+
 def build(report: Report) -> Section | None:
     if not report.scored:
         return None
-    success = ("Success by range", "Misses near the robot matter most.")
-    drift = ("Drift by range", "The mean error while successful. Lower is better.")
-    velocity = ("Velocity error", "How far a second's prediction is off. Lower is better.")
-    curves = {
-        "success_by_range": (*success, Axis("success, %", 0.0, 100.0), profile_tally("by_range")),
-        "drift_by_range": (
-            *drift,
-            Axis("mean error, m", low=0.0),
-            profile_tally("by_range", "error_sum_m", "success"),
-        ),
-        "velocity_by_range": (
-            *velocity,
-            Axis("mean error, m/s", low=0.0),
-            profile_tally("by_range", "velocity_error_sum_m_s", "velocities"),
-        ),
-    }
-    if all(MEASURES["velocity_error"].value(each.metrics) is None for each in report.scored):
-        del curves["velocity_by_range"]
-    charts = [_by_range(report, key, *parts) for key, parts in curves.items()]
     region = report.settings["region"]
     names = ["region_success"] * bool(region)
     names += ["velocity_error", "ghosts", "ghost_duration", "ghost_load"]
@@ -74,5 +93,7 @@ def build(report: Report) -> Section | None:
         "planner", "Velocity and ghosts", report.scored, [MEASURES[name] for name in names], note
     )
     lead = "A planner must see who is near, know where they are going, and not stop for nobody."
-    lead += f" All of this is confined to the polygon {region} in the sensor frame." * bool(region)
-    return Section("planner", "Planner", lead, [*charts, _ghosts(report), table])
+    if region:
+        lead += f" All of this is confined to the polygon {region} in the sensor frame."
+    lead += f" {how_to_read(report, 'labels')}"
+    return Section("planner", "Planner", lead, [*_range_charts(report), _ghosts(report), table])

@@ -1,5 +1,7 @@
 """The load ramp. It has no recording, so this section takes the summary's place."""
 
+from typing import NamedTuple
+
 from tracker_eval_ros.protocol.measures import ABSENT, MEASURES
 from tracker_eval_ros.protocol.scoring import Summary
 from tracker_eval_ros.report.charts import Axis, Chart, Series
@@ -7,7 +9,7 @@ from tracker_eval_ros.report.model import Report, Section, Widget
 from tracker_eval_ros.report.sections.provenance import describe_machine, describe_mode
 from tracker_eval_ros.report.tables import TRACKER, Cell, Column, Row, Table, number_cell
 from tracker_eval_ros.studies.ramp import STUDY
-from tracker_eval_ros.studies.results import Result
+from tracker_eval_ros.studies.results import Result, why_unfinished
 
 
 def load_cells(climb: Summary) -> list[Cell]:
@@ -25,19 +27,26 @@ def _row(result: Result, climb: Summary | None) -> Row:
     name = Cell(result.name, note=result.entry.implementation)
     if result.complete and climb:
         return Row([name, *load_cells(climb)])
-    cause = result.entry.failure or "it was interrupted"
-    return Row([name], f"{result.entry.status.capitalize()}: {cause}")
+    return Row([name], f"{result.entry.status.capitalize()}: {why_unfinished(result.entry)}")
 
 
-def _headline(loads: list[tuple[int, bool, str]], budget_ms: float) -> str:
+class _Load(NamedTuple):
+    people: int  # in the largest crowd within the budget
+    missed: bool  # a larger one was tried
+    name: str
+
+
+def _headline(loads: list[_Load], budget_ms: float) -> str:
     if not loads:
         return "No tracker finished the load ramp"
-    (people, _, name), within = max(loads), f"within {budget_ms:g} ms"
+    (people, missed, name), within = max(loads), f"within {budget_ms:g} ms"
+    level = [each for each in loads if each.people == people]
     if not people:
         return f"No tracker follows even one person {within}"
-    if len(loads) > 1 and not any(missed for _, missed, _ in loads):
-        return f"Every tracker that finished follows {min(loads)[0]:,} people {within}"
-    return f"{name} follows {people:,} people {within}"
+    if len(loads) > 1 and not any(each.missed for each in loads):
+        return f"Every tracker that finished follows at least {min(loads).people:,} people {within}"
+    who = f"{name} follows" if len(level) == 1 else f"{len(level)} trackers follow"
+    return f"{who} {'' if missed else 'at least '}{people:,} people {within}"
 
 
 def build(report: Report) -> Section | None:
@@ -52,7 +61,8 @@ def build(report: Report) -> Section | None:
             people, p99 = ([rung[name] for rung in climb["rungs"]] for name in ("people", "p99_ms"))
             series.append(Series(result.name, report.style(result), people, p99))
         if climb and result.complete:
-            loads.append(((climb["highest"] or {}).get("people", 0), climb["missed"], result.name))
+            largest = (climb["highest"] or {}).get("people", 0)
+            loads.append(_Load(largest, climb["missed"], result.name))
     setups = (
         f"{study['frames']} frames at each size, {describe_mode(run)} on {describe_machine(run)}"
         for run, study in studies.items()

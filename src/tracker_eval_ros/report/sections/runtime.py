@@ -64,9 +64,7 @@ def _rate(report: Report, budget_ms: float) -> Chart:
 def _latency(report: Report, budget_ms: float) -> Chart:
     series = []
     for each in report.timed:
-        p99 = _curve(
-            each, "latency_ms" if each.metrics["runtime"]["latency_ms"] else "step_ms", "p99"
-        )
+        p99 = _curve(each, "latency_ms" if each.end_to_end else "step_ms", "p99")
         thin = _thin(each, THIN_EVENTS)
         series.append(Series(each.name, report.style(each), _loads(each), p99, thin=thin))
     return Chart(

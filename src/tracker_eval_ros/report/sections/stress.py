@@ -11,14 +11,23 @@ from tracker_eval_ros.protocol.headlines import HEADLINES
 from tracker_eval_ros.protocol.matching import match_centres
 from tracker_eval_ros.protocol.measures import MEASURES, Measure
 from tracker_eval_ros.protocol.scoring import Summary
-from tracker_eval_ros.protocol.statistics import THIN_EVENTS
 from tracker_eval_ros.report.charts import Axis, Chart, Series
 from tracker_eval_ros.report.model import Report, Section
 from tracker_eval_ros.report.styles import GREY, Style
-from tracker_eval_ros.report.tables import TRACKER, Cell, Column, Row, Table, measure_cells
+from tracker_eval_ros.report.tables import (
+    TRACKER,
+    Cell,
+    Column,
+    Row,
+    Table,
+    heading,
+    measure_cells,
+    thin_note,
+)
 from tracker_eval_ros.runs.folder import Run
+from tracker_eval_ros.studies.comparison import difference
 from tracker_eval_ros.studies.perturbation import Condition, Dropout, Instability, perturb
-from tracker_eval_ros.studies.results import Result
+from tracker_eval_ros.studies.results import Result, find_result
 from tracker_eval_ros.studies.stress import STUDY
 
 CORRUPTIONS = {
@@ -38,17 +47,31 @@ def _in_condition(report: Report, run: Run, condition: Summary) -> list[Result]:
     ]
 
 
+def _reference(results: list[Result]) -> Result:
+    return find_result(results, results[0].metrics["paired_deficit"]["against"])
+
+
+def _against_reference(results: list[Result]) -> Floats:
+    """For each tracker, its HOTA minus the reference's and the paired interval, in points."""
+    found = (difference(_reference(results), each, MEASURES["hota"]) for each in results)
+    return 100 * np.array([each.change[:3] if each else [None] * 3 for each in found], np.float64)
+
+
 def _deficit(report: Report, run: Run, conditions: Summary, kind: str) -> Chart:
     levels = [each for each in conditions.values() if each["kind"] in ("clean", kind)]
     names = SEVERITIES if len(levels) == 4 else [f"level {each['level']}" for each in levels[1:]]
-    series = []
-    for results in zip(*(_in_condition(report, run, each) for each in levels), strict=True):
-        values = [-100 * each.metrics["paired_deficit"]["HOTA"] for each in results]
-        series.append(Series(results[0].name, report.style(results[0]), range(len(levels)), values))
+    by_level = [_in_condition(report, run, each) for each in levels]
+    by_tracker = np.stack([_against_reference(each) for each in by_level], axis=-1)
+    series = [
+        Series(result.name, report.style(result), range(len(levels)), values, y_range=(low, high))
+        for result, (values, low, high) in zip(by_level[0], by_tracker, strict=True)
+    ]
+    bands = " Bands are paired 95% intervals." if len(run.sequence_names) > 1 else ""
     return Chart(
         f"stress_{kind}",
         f"HOTA under {kind}" if kind != "combined" else "HOTA under both",
-        f"{CORRUPTIONS[kind]} The reference is given the same, and reads the labels too.",
+        f"{CORRUPTIONS[kind]} The reference, {_reference(by_level[0]).name}, is given the same, "
+        f"and reads the labels too.{bands}",
         Axis("severity", names=["clean", *names]),
         Axis("HOTA minus the reference's, points"),
         series,
@@ -67,13 +90,12 @@ def _table(report: Report, run: Run, conditions: Summary, measure: Measure) -> T
     rows = [
         Row([Cell(each.name), *row]) for each, *row in zip(by_condition[0], *cells, strict=True)
     ]
-    thin = any(cell.thin for column in cells for cell in column)
     return Table(
         f"stress_{measure.name}",
-        f"{measure.title[0].upper()}{measure.title[1:]}, by condition",
+        f"{heading(measure)}, by condition",
         columns,
         rows,
-        [f"† From fewer than {THIN_EVENTS} events."] * thin,
+        thin_note(rows),
         folded=measure.counts_events,
     )
 
@@ -112,8 +134,8 @@ def _examples(run: Run, study: Summary) -> list[Chart]:
     origin = np.append(clean.boxes[rows[0], :2], np.zeros(6))
     outlined = np.arange(len(rows)) % max(1, round(OUTLINE_EVERY_S * fps)) == 0
     truth, charts = clean.boxes[rows] - origin, []
-    for kind, table in zip(["clean", *CORRUPTIONS], [clean, clean, shaken, shaken], strict=True):
-        boxes = table.boxes[rows] - origin
+    for kind in ("clean", *CORRUPTIONS):
+        boxes = (clean if kind in ("clean", "dropout") else shaken).boxes[rows] - origin
         shown = kept[rows] | (kind in ("clean", "instability"))
         series = [
             Series("detected box", Style("#d55e00", ""), *_outlines(boxes[outlined & shown])),

@@ -4,11 +4,15 @@ from tracker_eval_ros.protocol.measures import MEASURES
 from tracker_eval_ros.protocol.profiles import RESUME_FRAMES
 from tracker_eval_ros.protocol.ranks import rank_trackers
 from tracker_eval_ros.report.charts import Axis, Chart, Counts, Series
-from tracker_eval_ros.report.curves import bin_centres, profile_tally, ratio_series
+from tracker_eval_ros.report.curves import (
+    SUCCESS,
+    bin_centres,
+    how_to_read,
+    profile_tally,
+    ratio_series,
+)
 from tracker_eval_ros.report.model import Report, Section, plural
 from tracker_eval_ros.report.tables import measure_table
-
-SUCCESS = Axis("success, %", 0.0, 100.0)
 
 
 def _by_threshold(report: Report) -> Chart:
@@ -80,7 +84,8 @@ def build(report: Report) -> Section | None:
         return None
     lead = (
         "The error is the ground-plane distance from a person to their track, "
-        f"and up to {report.settings['success_error_m']:g} m is a success."
+        f"and up to {report.settings['success_error_m']:g} m is a success. "
+        + how_to_read(report, "labels")
     )
     table = measure_table(
         "success",

@@ -11,7 +11,7 @@ from tracker_eval_ros.protocol.measures import (
     Measure,
     find_measure,
 )
-from tracker_eval_ros.protocol.statistics import FEW_SEQUENCES, THIN_EVENTS
+from tracker_eval_ros.protocol.statistics import FEW_SEQUENCES
 from tracker_eval_ros.report import verdicts
 from tracker_eval_ros.report.model import Report, Section, Widget, plural
 from tracker_eval_ros.report.sections.provenance import (
@@ -28,8 +28,9 @@ from tracker_eval_ros.report.tables import (
     Table,
     measure_cells,
     measure_column,
+    thin_note,
 )
-from tracker_eval_ros.studies.results import Result, run_names
+from tracker_eval_ros.studies.results import Result, run_names, why_unfinished
 
 
 def _dropped(results: list[Result]) -> bool:
@@ -38,7 +39,9 @@ def _dropped(results: list[Result]) -> bool:
 
 def _measures(report: Report) -> list[Measure]:
     names = ["hota", "delivered_hota", *HEADLINES, "ghost_load"] if report.scored else ["p50"]
-    names += ["p99", "max_load", *["dropped"] * (_dropped(report.finished) or not report.scored)]
+    names += ["p99", "max_load"]
+    if _dropped(report.finished) or not report.scored:
+        names.append("dropped")
     return [
         measure
         for measure in map(find_measure, names)
@@ -47,12 +50,12 @@ def _measures(report: Report) -> list[Measure]:
     ]
 
 
-def latency_kind(result: Result) -> str:
-    return "end to end" if (result.runtime or {}).get("latency_ms") else "step alone"
+def _latency_kind(result: Result) -> str:
+    return "end to end" if result.end_to_end else "step alone"
 
 
 def _column(report: Report, measure: Measure) -> Column:
-    kinds = {latency_kind(each) for each in report.timed}
+    kinds = {_latency_kind(each) for each in report.timed}
     if measure.counts_events:
         events = measure.events(report.scored[0].metrics) or 0
         return replace(measure_column(measure), note=f"% of {plural(events, 'event')}")
@@ -71,8 +74,8 @@ def _name_cell(report: Report, result: Result) -> Cell:
         notes = ["plugin"]  # its path is in the Setup section
     if entry.uses_labels:
         notes.append("reads the labels")
-    if result in report.timed and len({latency_kind(each) for each in report.timed}) > 1:
-        notes.append(latency_kind(result))
+    if result in report.timed and len({each.end_to_end for each in report.timed}) > 1:
+        notes.append(_latency_kind(result))
     return Cell(result.name, note=", ".join(filter(None, notes)))
 
 
@@ -94,8 +97,11 @@ def _notes(report: Report, rows: list[Row]) -> Iterator[str]:
     elif report.finished:
         few = " With so few, they are too narrow." if count < FEW_SEQUENCES else ""
         yield f"Below each value is its 95% interval, from resampling {count} sequences.{few}"
-    if any(cell.thin for row in rows for cell in row.cells):
-        yield f"† From fewer than {THIN_EVENTS} events."
+    yield from thin_note(rows)
+    if any(cell.best for row in rows for cell in row.cells):
+        yield "The best value is in bold, whether or not its lead is clear."
+    if report.scored:
+        yield "A ghost is a track with nobody there."
     if any(each.entry.uses_labels for each in report.finished):
         yield "No robot can run a tracker that reads the labels, so it is only a reference."
     if report.scored and _dropped(report.finished):
@@ -114,11 +120,9 @@ def _table(report: Report) -> Table:
         Row([_name_cell(report, result), *cells])
         for result, *cells in zip(report.finished, *columns, strict=True)
     ]
-    bounds = {each.name for each in report.finished if each.entry.uses_labels}
-    rows.sort(key=lambda row: row.cells[0].text in bounds)
     for result in report.results:
         if not result.complete:
-            status, cause = result.entry.status, result.entry.failure or "it was interrupted"
+            status, cause = result.entry.status, why_unfinished(result.entry)
             remark = f"{status.capitalize()}, and not ranked: {cause}"
             rows.append(Row([_name_cell(report, result)], remark))
     headers = [_column(report, measure) for measure in measures]

@@ -4,9 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tracker_eval_ros.protocol.headlines import curve_positions
-from tracker_eval_ros.protocol.statistics import THIN_EVENTS
 from tracker_eval_ros.report.charts import Axis, Chart, Counts, Series, as_floats
-from tracker_eval_ros.report.curves import ratio_series
+from tracker_eval_ros.report.curves import how_to_read, ratio_series, success_tally
 from tracker_eval_ros.report.model import Report, Section
 from tracker_eval_ros.studies.results import Result
 
@@ -60,7 +59,7 @@ def _series(report: Report, result: Result, test: str) -> Series:
         report,
         result,
         curve_positions(test, report.settings),
-        lambda summary: (summary[test]["success"], summary[test]["eligible"]),
+        success_tally(test),
         band=result.metrics["combined"][test],
     )
     if test != "close_neighbour" or series.y_range is None:
@@ -90,15 +89,8 @@ def build(report: Report) -> Section | None:
     combined = report.scored[0].metrics["combined"]
     tested = [test for test in WORDINGS if any(combined[test]["eligible"])]
     absent = ", ".join(words.title.lower() for t, words in WORDINGS.items() if t not in tested)
-    bands = "Bands are 95% intervals over sequences"
-    bands = bands if len(report.run.sequence_names) > 1 else "One sequence gives no bands"
-    lead = (
-        f"Every tracker meets the same events, counted as n above each plot. {bands}. "
-        f"Faint stretches rest on fewer than {THIN_EVENTS} events."
-    )
-    section = Section(
-        "tests", "Four tests", lead * bool(tested), [_chart(report, t) for t in tested]
-    )
+    lead = f"Every tracker meets the same events. {how_to_read(report, 'events')}" if tested else ""
+    section = Section("tests", "Four tests", lead, [_chart(report, test) for test in tested])
     if absent:
         section.blocks.append(f"This recording has no events for: {absent}.")
     return section

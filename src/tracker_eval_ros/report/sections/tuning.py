@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tracker_eval_ros.protocol.measures import SHARE, Measure, find_measure
+from tracker_eval_ros.protocol.measures import Measure, find_measure
 from tracker_eval_ros.protocol.scoring import Summary
 from tracker_eval_ros.report.charts import Axis, Chart, Series
 from tracker_eval_ros.report.model import Report, Section
 from tracker_eval_ros.report.styles import GREY, Style
-from tracker_eval_ros.report.tables import Cell, Column, Row, Table
+from tracker_eval_ros.report.tables import Cell, Column, Row, Table, shown_scale
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.studies.tuning import STUDY, TUNED
 
@@ -44,13 +44,10 @@ def findings(run: Run, study: Summary) -> list[str]:
 
 
 def _history(measure: Measure, trials: list[Summary]) -> Chart:
-    scale = 100 if measure.unit == SHARE else 1
-    values = scale * np.array([each["value"] for each in trials], np.float64)
+    values = shown_scale(measure) * np.array([each["value"] for each in trials], np.float64)
     fit = np.array([not each["broken"] and not each["failure"] for each in trials])
-    numbers, better = (
-        np.arange(1.0, len(trials) + 1),
-        np.fmax if measure.higher_is_better else np.fmin,
-    )
+    numbers = np.arange(1.0, len(trials) + 1)
+    better = np.fmax if measure.higher_is_better else np.fmin
     series = [
         Series("trial", Style("#56b4e9"), numbers[fit], values[fit], "points"),
         Series("breaks a limit", Style(GREY.colour, "v"), numbers[~fit], values[~fit], "points"),
