@@ -119,7 +119,7 @@ def test_what_was_not_measured_or_did_not_finish_fails(copied, tmp_path):
     copied.manifest.trackers["<script>"].status = "failed"
     copied.save()
     text = "limits: {p99: {max: 50}, continuation@9: {min: 0}, delivered_hota: {min: 0}}"
-    status, failures = check(copied, tmp_path, text, "--trackers", "pedreftrack,<script>")
+    status, failures = check(copied, tmp_path, text, "--trackers", "pedreftrack, <script>")
     assert status == 1
     assert [each and each.removeprefix("not measured: ") for each in failures] == [
         *(None, "the run has no such timings", "there are no such events"),

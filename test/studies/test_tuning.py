@@ -76,6 +76,14 @@ def test_the_file_has_the_usual_form_and_repeats_the_best_trial(data, tmp_path):
     assert "On the held-out part, HOTA goes from" in (out / "report.html").read_text()
 
 
+def test_a_plugins_own_words_leave_its_file_readable(tmp_path):
+    source = (Path(__file__).parents[2] / "examples/patient.py").read_text()
+    plugin = tmp_path / "piéton 🚶.py"
+    plugin.write_text(source.replace("furthest ", r"furthest\n").replace("distance; ", r"it;\n"))
+    values = yaml.safe_load(parameter_file(str(plugin)))["/**"]["ros__parameters"]
+    assert (values["tracker"], values["gate_m"]) == (str(plugin), 0.6)
+
+
 @pytest.mark.ros
 def test_the_node_loads_the_file(data, tmp_path):
     import rclpy

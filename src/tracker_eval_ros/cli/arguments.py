@@ -22,6 +22,10 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
+def comma_list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
 def add_declared(parser: ArgumentParser, kind: type[Parameters], title: str) -> None:
     """One option for each declared parameter; `declared` reads them back."""
     group = parser.add_argument_group(title)
@@ -109,13 +113,16 @@ def add_trackers(parser: ArgumentParser) -> None:
     )
 
 
-def chosen_trackers(arguments: Namespace, has_labels: bool) -> list["TrackerChoice"]:
+def chosen_trackers(
+    trackers: list[str], overrides: list[str], has_labels: bool
+) -> list["TrackerChoice"]:
+    """From the values of --trackers and --set."""
     from ped_tracker_ros.trackers.registry import BUILT_IN, tracker_type
     from tracker_eval_ros.runs.choices import parse_choices
 
-    items = [item for group in arguments.trackers for item in group.split(",")]
+    items = [item for group in trackers for item in group.split(",")]
     everyone = (name for name in BUILT_IN if has_labels or not tracker_type(name).uses_labels)
-    choices = parse_choices(items or everyone, arguments.set)
+    choices = parse_choices(items or everyone, overrides)
     for choice in choices:
         if not has_labels and choice.entry().uses_labels:
             raise InputError(f"{choice.label} needs labels, and this recording has none")

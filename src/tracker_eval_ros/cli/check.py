@@ -18,6 +18,7 @@ from pathlib import Path
 
 from rich.text import Text
 
+from tracker_eval_ros.cli.arguments import comma_list
 from tracker_eval_ros.cli.display import plain_console, progress_bar
 from tracker_eval_ros.cli.main import DONE, NOT_PASSED
 from tracker_eval_ros.protocol.measures import MEASURES
@@ -31,14 +32,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     meaning = f"YAML limits on any of: {', '.join(MEASURES)}"
     parser.add_argument("--require", metavar="FILE", type=Path, required=True, help=meaning)
     parser.add_argument("--baseline", metavar="RUN", type=Path, help="replaces the file's")
-    parser.add_argument("--trackers", metavar="A,B", help="replace the file's")
+    parser.add_argument("--trackers", metavar="A,B", type=comma_list, help="replace the file's")
     parser.add_argument("--junit", metavar="FILE", type=Path, help="default: RUN/studies/check.xml")
 
 
 def main(arguments: Namespace) -> int:
     requirements = read_requirements(arguments.require)
     if arguments.trackers:
-        requirements = replace(requirements, trackers=arguments.trackers.split(","))
+        requirements = replace(requirements, trackers=arguments.trackers)
     earlier = arguments.baseline or requirements.baseline
     compares = any(limit.kind == REGRESSION for limit in requirements.limits)
     with progress_bar() as progress:

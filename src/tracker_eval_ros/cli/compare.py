@@ -16,6 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ped_tracker_ros.errors import InputError
+from tracker_eval_ros.cli.arguments import comma_list
 from tracker_eval_ros.cli.display import plain_console, progress_bar
 from tracker_eval_ros.cli.main import DONE, NOT_PASSED
 from tracker_eval_ros.protocol.measures import ABSENT, MEASURES, find_measure
@@ -36,7 +37,8 @@ _STYLES = {comparison.BETTER: "green", comparison.WORSE: "red"}
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("first", metavar="RUN", type=Path)
     parser.add_argument("second", metavar="OTHER_RUN", type=Path, nargs="?")
-    parser.add_argument("--trackers", metavar="A[,B]", default="", help="the labels to compare")
+    meaning = "the labels to compare"
+    parser.add_argument("--trackers", metavar="A[,B]", type=comma_list, default="", help=meaning)
     meaning = f"any of: {', '.join(MEASURES)}; also continuation@0.5, delivered_hota and the like"
     parser.add_argument("--measures", metavar="M,N", default=DEFAULT_MEASURES, help=meaning)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
@@ -93,7 +95,7 @@ def main(arguments: Namespace) -> int:
     with progress_bar() as progress:
         runs = [open_scored(path, progress) for path in (arguments.first, arguments.second) if path]
     comparison.require_same_input(runs[0], runs[-1])
-    pairs = _pairs(runs, [label.strip() for label in arguments.trackers.split(",") if label])
+    pairs = _pairs(runs, arguments.trackers)
     unfinished = [each for pair in pairs for each in pair if not each.complete]
     found = [
         (a, b, comparison.compare(a, b, measures)) for a, b in pairs if a.complete and b.complete

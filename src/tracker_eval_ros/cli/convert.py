@@ -99,7 +99,10 @@ def main(arguments: Namespace) -> int:
             _write(recording, Path(partial), kind, not options.sensor_frame)
             _check_destination(out, arguments.overwrite, inputs)
             for entry in _entries(out):
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+                if entry.is_dir():
+                    shutil.rmtree(entry)
+                else:
+                    entry.unlink()
             for entry in _entries(Path(partial)):
                 entry.rename(out / entry.name)
     console = plain_console()

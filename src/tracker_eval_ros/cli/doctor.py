@@ -50,7 +50,7 @@ def main(arguments: Namespace) -> int:
         line = Text.assemble((f"{verdict:<6}", _STYLES[verdict]), f"{subject:<{width}}  {fact}")
         if remedy:
             line.append(indent(f"\n→ {remedy}", " " * (width + 8)), "bold")
-        console.print(line, soft_wrap=True)
+        console.print(line)
     verdicts = {finding.verdict for finding in findings}
     if "fail" in verdicts:
         console.print("\nNot fit to measure on.")

@@ -1,6 +1,7 @@
 """The entry point. Only the chosen command's module is imported, so `--help` is instant."""
 
 import argparse
+import gc
 import io
 import signal
 import sys
@@ -46,10 +47,22 @@ def _overview() -> str:
     )
 
 
+def _load(name: str) -> ModuleType:
+    if name not in COMMANDS:
+        raise unknown("command", name, COMMANDS)
+    return import_module(f"tracker_eval_ros.cli.{name}")
+
+
+def _preload(name: str) -> None:
+    """The libraries will never be garbage, so no collection need walk them, nor the one at exit."""
+    gc.disable()
+    _load(name)
+    gc.freeze()
+    gc.enable()
+
+
 def parse(words: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
-    if words[0] not in COMMANDS:
-        raise unknown("command", words[0], COMMANDS)
-    command = import_module(f"tracker_eval_ros.cli.{words[0]}")
+    command = _load(words[0])
     parser = _Parser(
         f"pedeval {words[0]}",
         description=command.__doc__,
@@ -76,7 +89,11 @@ def main(words: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack our signs
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _dispatch(sys.argv[1:] if words is None else words)
+        if words is None:  # the process is ours
+            words = sys.argv[1:]
+            if words and words[0] in COMMANDS:
+                _preload(words[0])
+        return _dispatch(words)
     except UnicodeEncodeError as error:
         print(f"pedeval: the name {error.object!a} is not UTF-8; rename it", file=sys.stderr)
         return BAD_INPUT

@@ -36,14 +36,14 @@ def main(arguments: Namespace) -> int:
         recording = load_recording(arguments.data, shared.declared(arguments, ReadOptions))
         evaluation = Evaluation(
             arguments.out,
-            shared.chosen_trackers(arguments, recording.has_labels),
+            shared.chosen_trackers(arguments.trackers, arguments.set, recording.has_labels),
             settings,
             ros,
-            arguments.jobs,
-            arguments.overwrite,
-            not arguments.no_report,
-            arguments.scheduler,
-            arguments.reuse,
+            jobs=arguments.jobs,
+            overwrite=arguments.overwrite,
+            report=not arguments.no_report,
+            scheduler=arguments.scheduler,
+            reuse=arguments.reuse,
         )
         run, report = evaluation.carry_out(recording, progress)
     return conclude(run, report)

@@ -40,10 +40,8 @@ def _named(item: str) -> tuple[str, Path]:
 def main(arguments: Namespace) -> int:
     sources = [_named(item) for item in arguments.tracks]
     check_labels(name for name, _ in sources)
-    settings, options = (
-        shared.declared(arguments, ProtocolSettings),
-        shared.declared(arguments, ImportOptions),
-    )
+    settings = shared.declared(arguments, ProtocolSettings)
+    options = shared.declared(arguments, ImportOptions)
     inputs = [str(arguments.data), *(str(path) for _, path in sources)]
     check_destination(arguments.out, arguments.overwrite, *inputs)
     with shared.workers(arguments) as workers, progress_bar() as progress:

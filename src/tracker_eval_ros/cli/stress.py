@@ -49,10 +49,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _study(arguments: Namespace, progress: Progress) -> tuple[Run, Path | None]:
     ramp_only = ["ros", *RampOptions.declarations(), *RosOptions.declarations()]
     shared.refuse(arguments, ramp_only, "belongs to the load ramp, which takes no DATA")
-    options, choices = (
-        shared.declared(arguments, ReadOptions),
-        shared.chosen_trackers(arguments, True),
-    )
+    options = shared.declared(arguments, ReadOptions)
+    choices = shared.chosen_trackers(arguments.trackers, arguments.set, has_labels=True)
     if nodes := [each.label for each in choices if each.source == OUTSIDE_NODE]:
         raise InputError(f"{nodes[0]} is a ROS node; use `pedeval run --ros --condition NAME`")
     conditions = load_conditions(Path(options.levels) if options.levels else None)
@@ -78,12 +76,10 @@ def _ramp(arguments: Namespace, progress: Progress) -> tuple[Run, Path | None]:
     shared.refuse(arguments, reading, "needs DATA")
     options, ros = shared.declared(arguments, ReadOptions), shared.ros_options(arguments)
     # A tracker that reads the labels runs on no robot, so it takes part only if it is named.
-    choices = shared.chosen_trackers(arguments, has_labels=bool(arguments.trackers))
+    choices = shared.chosen_trackers(arguments.trackers, arguments.set, bool(arguments.trackers))
     Evaluation(arguments.out, choices, ros=ros).check()
-    settings, sizes = (
-        shared.declared(arguments, ProtocolSettings),
-        shared.declared(arguments, RampOptions),
-    )
+    settings = shared.declared(arguments, ProtocolSettings)
+    sizes = shared.declared(arguments, RampOptions)
     fps = Crowd(fps=options.fps or Crowd.fps).fps
     nothing = Recording("load ramp", [], fps, fps, simulated=True)
     with Run.create(arguments.out, nothing, "in-process", settings, arguments.overwrite) as run:
@@ -94,7 +90,8 @@ def _ramp(arguments: Namespace, progress: Progress) -> tuple[Run, Path | None]:
 
 def main(arguments: Namespace) -> int:
     ramp = arguments.data is None
-    check_destination(arguments.out, arguments.overwrite, *[str(arguments.data)] * (not ramp))
+    inputs = [] if ramp else [str(arguments.data)]
+    check_destination(arguments.out, arguments.overwrite, *inputs)
     with progress_bar(timing=ramp) as progress:
         run, report = (_ramp if ramp else _study)(arguments, progress)
     return conclude(run, report)

@@ -29,25 +29,35 @@ def _about(name: str) -> tuple[list[str], type[Parameters]]:
     return [line for line in (kind.method, kind.citation) if line], kind.parameter_type
 
 
+def _yaml(value: object) -> str:
+    """JSON is YAML, but for its escapes of characters beyond the first 65,536."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _comment(text: str) -> str:
+    """On one line, or the rest would be read as settings."""
+    return f"# {' '.join(text.split())}"
+
+
 def _parameter_lines(declared: dict[str, Declaration], values: Mapping[str, Any]) -> list[str]:
     notes = {}
     for name, each in declared.items():
         value = values.get(name, each.default)
-        changed = f"default {json.dumps(each.default)}; " * (value != each.default)
+        changed = f"default {_yaml(each.default)}; " * (value != each.default)
         unit = f"{each.unit}: " * bool(each.unit)
-        notes[f"{name}: {json.dumps(value)}"] = changed + unit + each.meaning
+        notes[f"{name}: {_yaml(value)}"] = changed + unit + each.meaning
     width = max(map(len, notes))
-    return [f"{setting:<{width}}  # {note}" for setting, note in notes.items()]
+    return [f"{setting:<{width}}  {_comment(note)}" for setting, note in notes.items()]
 
 
-def parameter_file(name: str, values: Mapping[str, Any] | None = None) -> str:
+def parameter_file(name: str, values: Mapping[str, Any] | None = None, remark: str = "") -> str:
     """The defaults, but for `values`. A run takes `fps` from its data, so that needs a value."""
     (about, kind), values = _about(name), values or {}
     declared = {
         key: each for key, each in kind.declarations().items() if key != "fps" or key in values
     }
-    settings = [f"tracker: {json.dumps(name)}", *_parameter_lines(declared, values)]
-    lines = [*(f"# {line}" for line in about), "/**:", "  ros__parameters:"]
+    settings = [f"tracker: {_yaml(name)}", *_parameter_lines(declared, values)]
+    lines = [*map(_comment, [remark, *about] if remark else about), "/**:", "  ros__parameters:"]
     return "\n".join([*lines, *(f"    {line}" for line in settings), ""])
 
 

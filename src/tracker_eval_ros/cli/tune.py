@@ -62,8 +62,8 @@ def _from_anywhere(source: str) -> str:
 def tuned_file(choice: TrackerChoice, remark: str) -> str:
     """The file of `pedeval trackers NAME --yaml`, with this choice's values."""
     checked = choice.entry().parameters
-    text = parameter_file(_from_anywhere(choice.source), {k: checked[k] for k in choice.parameters})
-    return f"# {' '.join(remark.split())}\n{text}"
+    values = {name: checked[name] for name in choice.parameters}
+    return parameter_file(_from_anywhere(choice.source), values, remark)
 
 
 def _plan(arguments: Namespace) -> Tuning:

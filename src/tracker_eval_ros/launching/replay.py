@@ -1,6 +1,5 @@
 """A run over ROS whose processes someone else starts: which are next, and what their ends mean."""
 
-from argparse import Namespace
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -63,8 +62,7 @@ class LaunchedReplay:
         check_destination(out, overwrite, str(data))
         recording = load_recording(data, _declared(ReadOptions, values))
         trackers = [values["trackers"]] if values["trackers"] else []
-        asked = Namespace(trackers=trackers, set=split_settings(values["set"]))
-        choices = chosen_trackers(asked, recording.has_labels)
+        choices = chosen_trackers(trackers, split_settings(values["set"]), recording.has_labels)
         check_can_run_over_ros(choices, options)
         self._choices, self._options = choices, options
         with ExitStack() as held:

@@ -60,8 +60,7 @@ def require_same_input(first: Run, second: Run) -> None:
 
 def like_for_like(first: Result, second: Result, measure: Measure) -> bool:
     """False for a latency that is end to end in one and the step alone in the other."""
-    kinds = {bool((each.runtime or {}).get("latency_ms")) for each in (first, second)}
-    return measure.name not in ("p50", "p99", "max_load") or len(kinds) == 1
+    return measure.name not in ("p50", "p99", "max_load") or first.end_to_end == second.end_to_end
 
 
 def difference(first: Result, second: Result, measure: Measure) -> Difference | None:
@@ -77,9 +76,5 @@ def difference(first: Result, second: Result, measure: Measure) -> Difference | 
 
 
 def compare(first: Result, second: Result, measures: Iterable[Measure]) -> list[Difference]:
-    """Raises InputError for different inputs, or a tracker that did not run to the end."""
-    require_same_input(first.run, second.run)
-    for result in (first, second):
-        if not result.complete:
-            raise InputError(f"{result.name} did not run to the end, so it has no scores")
+    """Those of the measures that both have."""
     return [found for each in measures if (found := difference(first, second, each))]
