@@ -178,3 +178,17 @@ def test_a_topic_of_another_type_is_named(bench):
     bench.node.create_publisher(String, "words", 1)
     bench.until(lambda: bench.node.count_publishers("words"))
     assert why_silent(bench.node, "/words").startswith("/words is std_msgs/msg/String, not vision")
+
+
+def test_a_track_of_another_node_coasts_with_no_detection_near():
+    from tracker_eval_ros.ros.live_watch import count_undetected
+
+    tracks = np.array([[0.0, 0.0], [0.3, 0.0], [5.0, 5.0], [np.nan, np.inf]])
+    assert count_undetected(tracks, np.array([[0.0, 0.3], [5.0, 5.6]])) == 2
+    assert count_undetected(tracks, np.empty((0, 8))) == 4
+
+
+def test_a_tilde_in_out_is_the_home_folder_in_a_replay_too(bench, data, tmp_path):
+    (tmp_path / "taken").touch()
+    out = f"~/{os.path.relpath(tmp_path / 'taken', os.path.expanduser('~'))}"
+    assert "taken: is a file" in bench.run("evaluator_node", data=data, out=out).stderr

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ped_tracker_ros.errors import InputError
+from ped_tracker_ros.errors import InputError, unknown
 from ped_tracker_ros.parameters import Parameters, parameter
 from ped_tracker_ros.ros.intake import InputSettings
 from ped_tracker_ros.ros.shell import Shell, run_node
@@ -41,15 +41,18 @@ def _evaluate_replay(shell: Shell, settings: EvaluatorSettings, watched: dict[st
     shell.refuse_unknown_parameters()
     if not settings.out:
         raise InputError("set out:=FOLDER")
+    out = Path(settings.out).expanduser()
     if settings.join:
-        run = Run.open(settings.out)
+        run = Run.open(out)
+        if settings.join not in run.manifest.trackers:
+            raise unknown("tracker to join", settings.join, run.manifest.trackers)
         entry, watched = run.manifest.trackers[settings.join], {settings.join: ""}
         if entry.source == OUTSIDE_NODE:
             watched = {settings.join: entry.parameters["output_topic"]}
             patience = replace(patience, timeout_s=entry.parameters["timeout_s"])
     else:
         recording = load_recording(settings.data, options)
-        run = Run.create(Path(settings.out), recording, "lockstep", protocol, settings.overwrite)
+        run = Run.create(out, recording, "lockstep", protocol, settings.overwrite)
     with run:
         # Whoever prepared a run samples the board.
         with nullcontext() if settings.join else sampling(run.telemetry_path()):

@@ -26,7 +26,7 @@ from tracker_eval_ros.recordings.model import Recording
 from tracker_eval_ros.ros.diagnostics import DiagnosticsOutlet
 from tracker_eval_ros.ros.graph import comes_from_this_host, qos_mismatch, why_silent
 from tracker_eval_ros.ros.live_frames import LiveFrames
-from tracker_eval_ros.ros.live_watch import LiveWatch
+from tracker_eval_ros.ros.live_watch import LiveWatch, count_undetected
 from tracker_eval_ros.ros.tracker_feed import TrackerFeed
 from tracker_eval_ros.runs.finishing import finish_run
 from tracker_eval_ros.runs.folder import Run
@@ -75,6 +75,8 @@ def _open_recording(setup: MonitorSetup, topic: str) -> LiveRecording | None:
 class LiveMonitor:
     def __init__(self, shell: Shell, setup: MonitorSetup) -> None:
         warm_up_codec()
+        if any(setup.watched.values()):
+            count_undetected(np.empty((0, 2)), np.empty((0, 2)))  # compiles before the clocks run
         topic = shell.node.resolve_topic_name(setup.inputs.detections_topic)
         self._shell, self._setup, self._recording = shell, setup, _open_recording(setup, topic)
         now_ns = time.monotonic_ns()

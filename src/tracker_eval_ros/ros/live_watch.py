@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats
+from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.errors import TrackerError
 from ped_tracker_ros.ros.detections import DetectionArray, decode_detections
@@ -19,9 +20,8 @@ from ped_tracker_ros.trackers.base import Tracks
 from tracker_eval_ros.live.parts import Scene
 from tracker_eval_ros.live.status import ERROR, WARN, Limits
 from tracker_eval_ros.live.tracker_health import TrackerHealth
-from tracker_eval_ros.ros.tracker_feed import TrackerFeed, tracks_in
+from tracker_eval_ros.ros.tracker_feed import TrackerFeed, outside_entry, tracks_in
 from tracker_eval_ros.runs.manifest import TrackerEntry
-from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
 from tracker_eval_ros.runs.pairing import Pairing, Reply
 
 # An outside node does not say which tracks coast: those with no detection this near count.
@@ -34,9 +34,8 @@ class _Answer(NamedTuple):
 
 
 def count_undetected(tracks: Floats, detections: Floats) -> int:
-    apart = tracks[:, None, 0] - detections[:, 0], tracks[:, None, 1] - detections[:, 1]
-    near = apart[0] ** 2 + apart[1] ** 2 <= COASTING_DISTANCE_M**2
-    return len(tracks) - int(np.count_nonzero(near.any(axis=1)))
+    starts, _, _ = near_pairs(tracks[:, :2].copy(), detections[:, :2].copy(), COASTING_DISTANCE_M)
+    return int(np.count_nonzero(np.diff(starts) == 0))
 
 
 class LiveWatch:
@@ -58,8 +57,7 @@ class LiveWatch:
     def entry(self) -> TrackerEntry | None:
         """None until a tracker_node has said who it is."""
         if not self.feed.is_ours:
-            topic = self.feed.tracks.topic
-            return TrackerEntry(OUTSIDE_NODE, {"output_topic": topic}, "outside node")
+            return outside_entry(self.feed.tracks.topic)
         try:
             info = self.feed.info()
         except MalformedMessageError:
@@ -139,9 +137,8 @@ class LiveWatch:
                 return None
             tracks = tracks_in(message, pose)
             if reply.motion is not None:  # velocities in a moving frame are not those in the world
-                reply = reply._replace(
-                    motion=(np.full_like(reply.motion[0], np.nan), reply.motion[1])
-                )
+                velocities, coasts = reply.motion
+                reply = reply._replace(motion=(np.full_like(velocities, np.nan), coasts))
         if not self.feed.is_ours:
             coasting = count_undetected(tracks.boxes, scene.detections)
             self.health.coasted(reply.sent_ns, coasting, len(tracks))

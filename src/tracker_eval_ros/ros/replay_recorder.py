@@ -15,11 +15,10 @@ from ped_tracker_ros.ros.side_messages import decode_json, encode_json
 from tracker_eval_ros.protocol.scoring import find_fault
 from tracker_eval_ros.ros.cues import ABORT, ACK_TOPIC, BEGIN, CUE_TOPIC, END, FINISHED, Cue
 from tracker_eval_ros.ros.replay_watch import ReplayWatch
-from tracker_eval_ros.ros.tracker_feed import TrackerFeed
+from tracker_eval_ros.ros.tracker_feed import TrackerFeed, outside_entry
 from tracker_eval_ros.runs.folder import Run
 from tracker_eval_ros.runs.ledger import Ledger
 from tracker_eval_ros.runs.manifest import TrackerEntry
-from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
 from tracker_eval_ros.tables import BoxTable
 
 POLL_S, FLUSH_S = 0.02, 0.4
@@ -45,9 +44,8 @@ class ReplayRecorder:
             for label, topic in watched.items()
         ]
         for label, topic in watched.items():
-            entry = TrackerEntry(OUTSIDE_NODE, {"output_topic": topic}, "outside node")
-            run.manifest.trackers.setdefault(label, entry if topic else TrackerEntry(label))
-            run.manifest.trackers[label].timed_alone = len(watched) == 1
+            entry = outside_entry(topic) if topic else TrackerEntry(label)
+            run.manifest.trackers.setdefault(label, entry).timed_alone = len(watched) == 1
         run.save()
         self._acks = shell.node.create_publisher(String, ACK_TOPIC, qos())
         self._cues = Inbox(shell.node, String, CUE_TOPIC, depth=4096)

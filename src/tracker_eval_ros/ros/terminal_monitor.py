@@ -2,6 +2,7 @@
 
 import os
 import time
+from typing import TypeAlias
 
 from rclpy.logging import LoggingSeverity
 from rich.console import Console
@@ -16,6 +17,24 @@ from tracker_eval_ros.runs.folder import Run
 
 NODE_NAME = "pedeval_monitor"
 LISTEN_S = 3.0  # a monitor speaks every second
+# By node: when it last spoke, and what it said.
+_Heard: TypeAlias = dict[str, tuple[float, list[Status]]]
+
+
+def _relayed(heard: _Heard) -> list[Status]:
+    statuses = []
+    for origin, (_, said) in sorted(heard.items()):
+        if len(heard) > 1:
+            statuses.append(Status(origin, "output", worst_level(said), ""))
+        statuses += said
+    return statuses
+
+
+def _silent(heard: _Heard, now: float) -> list[Status]:
+    return [
+        Status("monitor", "output", ERROR, f"{origin} is silent for {now - at:.0f} s")
+        for origin, (at, _) in sorted(heard.items())
+    ]
 
 
 class TerminalMonitor:
@@ -45,21 +64,14 @@ class TerminalMonitor:
     def _follow(self, shell: Shell) -> bool:
         """Show the evaluator nodes that are running. False if none is."""
         listener, start = DiagnosticsListener(shell.node), time.monotonic()
-        heard: dict[str, tuple[float, list[Status]]] = {}
+        heard: _Heard = {}
         while shell.running and (heard or time.monotonic() - start < LISTEN_S):
             time.sleep(TICK_S)
-            now, statuses = time.monotonic(), []
-            spoken = listener.take()
+            now, spoken = time.monotonic(), listener.take()
             heard |= {name: (now, spoken[name]) for name in spoken if NODE_NAME not in name}
             alive = {origin: each for origin, each in heard.items() if now - each[0] < LISTEN_S}
-            heard = alive or heard
-            for origin, (at, said) in sorted(heard.items()):
-                gone = Status(
-                    "monitor", "output", ERROR, f"{origin} is silent for {now - at:.0f} s"
-                )
-                heading = [Status(origin, "output", worst_level(said), "")] * (len(heard) > 1)
-                statuses += [*heading, *said] if alive else [gone]
-            if heard:
+            if heard := alive or heard:
+                statuses = _relayed(heard) if alive else _silent(heard, now)
                 self._show(shell, f"from {', '.join(sorted(heard))}", statuses)
         listener.close()
         return bool(heard) or not shell.running

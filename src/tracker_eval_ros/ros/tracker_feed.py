@@ -17,6 +17,8 @@ from ped_tracker_ros.ros.side_messages import TrackerInfo, decode_json
 from ped_tracker_ros.ros.topics import tracker_topic
 from ped_tracker_ros.trackers.base import Tracks
 from tracker_eval_ros.runs.choices import check_labels
+from tracker_eval_ros.runs.manifest import TrackerEntry
+from tracker_eval_ros.runs.outside_node import OUTSIDE_NODE
 
 
 def parse_watched(trackers: str) -> dict[str, str]:
@@ -52,6 +54,11 @@ class TrackerFeed:
 
     def is_up(self) -> bool:
         return self.info() is not None if self.is_ours else self.tracks.match_publishers() > 0
+
+
+def outside_entry(topic: str) -> TrackerEntry:
+    """All that is known of a node that someone else started."""
+    return TrackerEntry(OUTSIDE_NODE, {"output_topic": topic}, "outside node")
 
 
 def tracks_in(message: DetectionArray, pose: Floats) -> Tracks:
