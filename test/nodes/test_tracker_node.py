@@ -132,7 +132,12 @@ def test_survives_bad_input_and_resets_on_request(bench):
         return len(robot.tracks[-1].detections)
 
     markers = bench.listen(MarkerArray, "it/markers")
-    assert [count_tracks(1, PERSON), count_tracks(2)] == [1, 1]
+    assert count_tracks(1, PERSON) == 1
+    robot.pose(1.5)
+    robot.see(1.5, *[PERSON] * 501)
+    bench.until(lambda: robot.totals()["malformed"] == 2)
+    assert "frame dropped: more than the limit of 500" in robot.steps[-1].status[0].message
+    assert count_tracks(2) == 1
     client = bench.node.create_client(Trigger, "it/reset")
     bench.until(client.service_is_ready)
     bench.until(client.call_async(Trigger.Request()).done)

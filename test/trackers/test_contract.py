@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from ped_tracker_ros import InputError, create
+from ped_tracker_ros.core.piles import PileError, refuse_piles
+from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME, MAX_PILED_BOXES
 from ped_tracker_ros.trackers.registry import BUILT_IN
 from tracker_eval_ros.recordings.simulator import Crowd, simulate_sequence
 
@@ -61,6 +63,38 @@ def test_unusable_boxes_are_dropped_and_counted(settled):
     assert tracker.dropped_boxes == 40
 
 
+def test_a_pile_is_refused_and_leaves_the_tracks_as_they_were(settled):
+    tracker, ids = settled
+    with pytest.raises(InputError, match=r"limit of 500 boxes lie within 2 m of x=9\.0, y=1\.0"):
+        step(tracker, 60.0, people(2, 5, *[9] * (MAX_PILED_BOXES + 1)))
+    assert set(step(tracker, 3.0 + 1 / FPS, people(2, 5)).ids) == ids
+
+
+@pytest.mark.parametrize("centre", [(0, 0), (-2, 6), (500_001.3, 5_400_000.7)])
+def test_the_limit_on_a_pile_is_exact_wherever_it_lies(centre):
+    boxes = people(*[0] * (MAX_PILED_BOXES + 2))
+    angles = np.linspace(0, 2 * np.pi, len(boxes))
+    boxes[:, :2] = centre + 1.99 * np.column_stack([np.cos(angles), np.sin(angles)])
+    boxes[:2, :2] = centre, np.add(centre, (0, 2.01))
+    with pytest.raises(PileError):
+        refuse_piles(boxes)
+    refuse_piles(boxes[:-1])
+
+
+@pytest.mark.parametrize("spacing_m", [0.3, 128.0])  # the second falls on one cell of the grid
+def test_a_full_frame_without_a_pile_passes(spacing_m):
+    boxes = people(*[0] * MAX_BOXES_PER_FRAME)
+    boxes[:, :2] = spacing_m * np.column_stack(np.divmod(np.arange(len(boxes)), 70))
+    assert len(create("cbmot").step(0.0, boxes)) == MAX_BOXES_PER_FRAME
+
+
+def test_a_label_id_that_is_given_twice_anchors_one_track():
+    tracker, boxes = create("pedreftrack-gt"), people(2, 5)
+    for frame in range(FPS):
+        tracks = tracker.step(frame / FPS, boxes, labels=([7, 7], boxes))
+    assert len(set(tracks.ids)) == len(tracks) == 2
+
+
 def test_reset_gives_the_same_tracks_again(settled):
     tracker, ids = settled
     tracker.reset()
@@ -109,6 +143,7 @@ def test_a_long_history_is_kept_whole_when_its_log_grows():
         (lambda: create("pedreftrack").step(np.nan, []), "finite"),
         (lambda: create("pedreftrack").step(0, np.ones((5001, 8))), "limit is 5000"),
         (lambda: create("pedreftrack-gt").step(0, []), "needs labels"),
+        (lambda: create("pedreftrack-gt").step(0, [], None, ([[1]], people(2))), "N ids"),
     ],
 )
 def test_misuse_is_named(call, message):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Ints
-from ped_tracker_ros.core.jit import kernel
+from ped_tracker_ros.core.jit import kernel, subkernel
 
 UNMATCHED = -1
 FORBIDDEN = np.inf
@@ -90,3 +90,28 @@ def assign(starts: Ints, columns: Ints, costs: Floats, width: int, unmatched_cos
 def assign_most(starts: Ints, columns: Ints, costs: Floats, width: int, cost_limit: float) -> Ints:
     """As many pairs as possible, then the cheapest. Costs are in [0, cost_limit] or `FORBIDDEN`."""
     return assign(starts, columns, costs, width, (min(len(starts), width) + 2) * (cost_limit + 1.0))
+
+
+@subkernel
+def chosen_columns(chosen: Ints, columns: Ints) -> Ints:
+    """The result of `assign`, turned in place from pairs into columns."""
+    for row in range(len(chosen)):
+        if chosen[row] != UNMATCHED:
+            chosen[row] = columns[chosen[row]]
+    return chosen
+
+
+@subkernel
+def unclaimed(matches: Ints, count: int) -> Ints:
+    """Which of `count` columns are not among `matches`, in ascending order."""
+    rows, kept = np.empty(count, np.int64), 0
+    for row in range(count):
+        rows[row] = row
+    for row in matches:
+        if row != UNMATCHED:
+            rows[row] = UNMATCHED
+    for row in range(count):
+        if rows[row] != UNMATCHED:
+            rows[kept] = row
+            kept += 1
+    return rows[:kept]

@@ -2,15 +2,16 @@
 
 No pair can be left out, yet few matter. This is the shortest augmenting path method, run on cheap
 bounds: a path gets its true cost only when its bound makes it the next to take. The result is
-exact, and no cost matrix is kept.
+exact, and no cost matrix is kept. Most rows need no search: their best box is near and free.
 """
 
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Ints, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
-from ped_tracker_ros.core.giou import giou, giou_ceiling
-from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.core.gating import near_pairs
+from ped_tracker_ros.core.giou import giou, giou_ceiling, giou_reach, solids
+from ped_tracker_ros.core.jit import kernel, leaf, subkernel
 
 # A row that the current search has reached, and the path cost up to it less its price.
 _VISIT = np.dtype([("row", np.int64), ("base", np.float64)])
@@ -26,7 +27,7 @@ _COLUMN = np.dtype(
 )
 
 
-@subkernel
+@leaf
 def _lower_floors(
     a: Floats, row: int, b: Floats, base: float, tolls: Floats, floors: Floats
 ) -> None:
@@ -35,7 +36,7 @@ def _lower_floors(
         floors[column] = min(floors[column], floor)
 
 
-@subkernel
+@leaf
 def _true_cost(a: Floats, b: Floats, index: int, columns: Records, visits: Records) -> float:
     """The cheapest path to a column through the rows visited so far."""
     column, root = columns[index], visits[0].row
@@ -51,7 +52,7 @@ def _true_cost(a: Floats, b: Floats, index: int, columns: Records, visits: Recor
     return float(column.cost)
 
 
-@subkernel
+@leaf
 def _nearest_column(a: Floats, b: Floats, floors: Floats, columns: Records, visits: Records) -> int:
     """The unsettled column with the cheapest path; a free one on a tie."""
     best, lowest = 0, np.inf
@@ -69,8 +70,22 @@ def _nearest_column(a: Floats, b: Floats, floors: Floats, columns: Records, visi
     return best
 
 
+@leaf
+def _favourite(a: Floats, row: int, b: Floats, near: Ints) -> tuple[int, float]:
+    """The box of greatest positive GIoU, which must be among the `near` ones, or UNMATCHED."""
+    best, highest = UNMATCHED, 0.0
+    for index in near:
+        if giou_ceiling(a, row, b, index) > highest:
+            value = giou(a, row, b, index)
+            if value > highest:
+                best, highest = index, value
+    return best, highest
+
+
 @subkernel
-def _assign_every_row(a: Floats, b: Floats) -> Ints:
+def _assign_every_row(a_boxes: Floats, b_boxes: Floats) -> Ints:
+    a, b = solids(a_boxes), solids(b_boxes)
+    starts, near, _ = near_pairs(a_boxes, b_boxes, giou_reach(a, b, 0.0))
     height, width = a.shape[1], b.shape[1]
     chosen, row_price = np.empty(height, np.int64), np.empty(height)
     columns, visits = np.empty(width, _COLUMN), np.empty(height, _VISIT)
@@ -81,6 +96,10 @@ def _assign_every_row(a: Floats, b: Floats) -> Ints:
         columns[index].price = tolls[index] = 0.0
 
     for root in range(height):
+        sink, value = _favourite(a, root, b, near[starts[root] : starts[root + 1]])
+        if sink != UNMATCHED and columns[sink].owner == UNMATCHED:
+            chosen[root], row_price[root], columns[sink].owner = sink, -value, root
+            continue
         chosen[root], row_price[root] = UNMATCHED, 0.0
         for index in range(width):
             floors[index] = np.inf
@@ -108,10 +127,10 @@ def _assign_every_row(a: Floats, b: Floats) -> Ints:
 
 @kernel
 def assign_by_giou(a: Floats, b: Floats) -> Ints:
-    """For each box of the `solids` table `a` its box of `b`, or UNMATCHED if `b` has too few."""
-    if a.shape[1] <= b.shape[1]:
+    """For each box of `a` its box of `b`, or UNMATCHED if `b` has too few."""
+    if len(a) <= len(b):
         return _assign_every_row(a, b)
-    partners = np.empty(a.shape[1], np.int64)
+    partners = np.empty(len(a), np.int64)
     partners[:] = UNMATCHED
     for column, row in enumerate(_assign_every_row(b, a)):
         partners[row] = column

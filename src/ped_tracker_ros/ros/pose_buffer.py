@@ -124,11 +124,11 @@ class PoseBuffer:
             link = self._links[(near, far) if forward else (far, near)]
             pose = link.at(stamp_ns)
             if pose is None:
+                inside = link.stamps[0] < stamp_ns < link.stamps[-1]
                 raise NoPoseError(
                     f"no pose from {near!r} to {far!r} at {stamp_ns / 1e9:.3f} s; there are some "
                     f"from {link.stamps[0] / 1e9:.3f} to {link.stamps[-1] / 1e9:.3f} s"
-                    + ", but with a gap there"
-                    * (link.stamps[0] < stamp_ns < link.stamps[-1])
+                    + (", but with a gap there" if inside else "")
                 )
             pose = pose if forward else invert(pose)
             result = pose if result is IDENTITY else compose(result, pose)

@@ -18,5 +18,5 @@ def ros_name(label: str) -> str:
 
 
 def tracker_topic(label: str, kind: str) -> str:
-    """`kind` is tracks, motion, step, info, markers or reset."""
+    """`kind` is tracks, motion, step, info, markers, pedestrians or reset."""
     return f"{ros_name(label)}/{kind}"

@@ -9,6 +9,7 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
+from ped_tracker_ros.core.piles import PileError
 from ped_tracker_ros.errors import InputError, TrackerError, describe_error
 from ped_tracker_ros.parameters import Parameters, parameter
 from ped_tracker_ros.ros.detections import warm_up_codec
@@ -70,10 +71,18 @@ class TrackerNode:
         }
         self._outlets.report(StepReport(stamp_ns, level, message, {**values, **totals}))
 
+    def _report_dropped(self, kind: str, stamp_ns: int, reason: str) -> None:
+        self._shell.warn(kind, reason)
+        self._report(stamp_ns, WARN, reason)
+
     def _track(self, frame: ReadyFrame) -> None:
         start, stamp = time.monotonic(), frame.stamp_ns
         try:
             tracks, wall, cpu = self._stepper.step(stamp, frame.boxes, frame.sensor, frame.labels)
+        except PileError as error:
+            self._intake.counts["malformed"] += 1
+            self._report_dropped("pile", stamp, f"frame dropped: {error}")
+            return
         except Exception as error:
             self._report(stamp, ERROR, describe_error(error))
             time.sleep(0.2)  # for that to be delivered
@@ -102,9 +111,8 @@ class TrackerNode:
                 break
             intake.take()
         if intake.given_up is not None:
-            (stamp, reason), intake.given_up = intake.given_up, None
-            self._shell.warn("pose", reason)
-            self._report(stamp, WARN, reason)
+            self._report_dropped("pose", *intake.given_up)
+            intake.given_up = None
 
     def spin(self) -> None:
         shell, intake = self._shell, self._intake

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ped_tracker_ros.core.arrays import Floats, Ints, Records
-from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.assignment import UNMATCHED, unclaimed
 from ped_tracker_ros.core.giou import giou, solids
 from ped_tracker_ros.core.giou_assignment import assign_by_giou
 from ped_tracker_ros.core.jit import kernel, subkernel
@@ -13,15 +13,13 @@ from ped_tracker_ros.trackers.box_filters import add_noise, correct_box, predict
 from ped_tracker_ros.trackers.box_tracks import (
     MIN_VARIANCE,
     BoxTracker,
-    boxes_of,
     count_outcome,
     drop_ended,
     miss_limit,
     publish,
     start_track,
-    unclaimed,
 )
-from ped_tracker_ros.trackers.storage import OutputWithCovariances
+from ped_tracker_ros.trackers.storage import as_tracks, boxes_of
 
 INITIAL_BOX_VARIANCE, INITIAL_VELOCITY_VARIANCE = 10.0, 10_000.0
 BOTTOM_FACE = 0.5
@@ -48,8 +46,9 @@ class AB3DMOTParameters(TrackerParameters):
 @subkernel
 def _associate(tracks: Records, detections: Floats, min_giou: float) -> Ints:
     """The threshold comes after the assignment, so distant pairs have a say in it."""
-    predicted, detected = solids(boxes_of(tracks)), solids(detections)
-    matches = assign_by_giou(predicted, detected)
+    boxes = boxes_of(tracks)
+    matches = assign_by_giou(boxes, detections)
+    predicted, detected = solids(boxes), solids(detections)
     for row in range(len(tracks)):
         if matches[row] != UNMATCHED and giou(predicted, row, detected, matches[row]) < min_giou:
             matches[row] = UNMATCHED
@@ -59,7 +58,7 @@ def _associate(tracks: Records, detections: Floats, min_giou: float) -> Ints:
 @kernel
 def _step(
     tracks: Records, counter_row: Records, settings_row: Records, detections: Floats
-) -> OutputWithCovariances:
+) -> Records:
     counters, settings = counter_row[0], settings_row[0]
     counters.frames += 1
     alive = tracks[: counters.tracks]
@@ -92,4 +91,4 @@ class AB3DMOT(BoxTracker[AB3DMOTParameters]):
     citation = "Weng, Wang, Held and Kitani, IROS 2020"
 
     def update(self, frame: Frame) -> Tracks:
-        return Tracks(*_step(*self._state_for(frame), frame.detections))
+        return as_tracks(_step(*self._state_for(frame), frame.detections))

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints
 from ped_tracker_ros.core.boxes import count_unusable, usable
+from ped_tracker_ros.core.piles import refuse_piles, warm_up_piles
 from ped_tracker_ros.errors import InputError
-from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME
+from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME, MAX_PILED_BOXES
 from ped_tracker_ros.parameters import Parameters, parameter
 from ped_tracker_ros.trackers.checks import as_ids, as_numbers
 
@@ -23,7 +24,7 @@ NO_DETECTIONS = np.empty((0, 8))
 
 @dataclass(slots=True)
 class Tracks:
-    """What a tracker publishes in one step, in the world frame."""
+    """What a tracker publishes in one step, in the world frame. An array may be strided."""
 
     ids: Ints  # M
     boxes: Floats  # M×7: x, y, z, l, w, h, yaw
@@ -143,6 +144,7 @@ class Tracker(ABC, Generic[Settings]):
         for index, detections in enumerate([person] * 4 + [NO_DETECTIONS]):
             self.step(index / self.parameters.fps, detections, (0.0, 0.0, 0.0), labels)
         usable(person)
+        warm_up_piles()
         self.reset()
 
     def step(
@@ -156,6 +158,7 @@ class Tracker(ABC, Generic[Settings]):
 
         A stamp that is repeated or slightly late keeps the tracks. A jump back or a long stall
         clears them, and no id is used again afterwards. Unusable boxes are dropped and counted.
+        A frame over a limit raises InputError, and leaves the tracks as they were.
         """
         boxes = self._clean(detections)
         truth = self._clean_labels(labels) if self.uses_labels else None
@@ -178,17 +181,19 @@ class Tracker(ABC, Generic[Settings]):
             raise InputError(f"{len(boxes)} boxes in a frame; the limit is {MAX_BOXES_PER_FRAME}")
         if not boxes.flags.writeable:
             boxes = boxes.copy()  # numba would compile every kernel again for a read-only array
-        unusable = count_unusable(boxes)
-        if not unusable:
-            return boxes
-        self.dropped_boxes += unusable
-        return boxes[usable(boxes)]
+        if unusable := count_unusable(boxes):
+            self.dropped_boxes += unusable
+            boxes = boxes[usable(boxes)]
+        if len(boxes) > MAX_PILED_BOXES:
+            refuse_piles(boxes)
+        return boxes
 
     def _clean_labels(self, labels: tuple[ArrayLike, ArrayLike] | None) -> Labels:
         if labels is None:
             raise InputError("this tracker needs labels=(ids, boxes) in every step")
         ids, boxes = np.array(labels[0], np.int64), np.asarray(labels[1], np.float64)
-        if len(ids) != len(boxes) or (len(ids) and (boxes.ndim != 2 or boxes.shape[1] < 7)):
+        wide_enough = boxes.ndim == 2 and boxes.shape[1] >= 7
+        if ids.ndim != 1 or len(ids) != len(boxes) or (len(ids) and not wide_enough):
             raise InputError(f"labels must be N ids and N×7 boxes, not {ids.shape}, {boxes.shape}")
         boxes = boxes[:, :7].copy() if len(ids) else np.empty((0, 7))
         if not count_unusable(boxes):
@@ -212,7 +217,7 @@ class Tracker(ABC, Generic[Settings]):
             self._time = t
             return t, period
         self._time = t = t if t > previous else previous
-        if self.counts_frames:
+        if self.counts_frames and t - previous > 1.4 * period:
             for _ in range(round((t - previous) / period) - 1):
                 previous += period
                 self.update(Frame(previous, period, NO_DETECTIONS, sensor))

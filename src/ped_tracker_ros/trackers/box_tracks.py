@@ -4,13 +4,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Floats, Ints, Record, Records
-from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.arrays import Floats, Record, Records
 from ped_tracker_ros.core.boxes import SCORE, YAW, H, L, W, X, Y, Z
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.parameters import parameter
 from ped_tracker_ros.trackers.base import Frame, Settings, Tracker
-from ped_tracker_ros.trackers.storage import OutputWithCovariances, new_output, with_room
+from ped_tracker_ros.trackers.storage import PUBLISHED, drop_rows, with_room, write_estimate
 
 MAX_FRAME_COUNT = 1000  # the most that a parameter in frames may be
 MIN_VARIANCE = 1e-9
@@ -44,21 +43,6 @@ def miss_limit(default: int, tune: tuple[int, int]) -> int:
 
 
 @subkernel
-def boxes_of(tracks: Records) -> Floats:
-    boxes = np.empty((len(tracks), 7))
-    for row in range(len(tracks)):
-        write_box(tracks[row], boxes, row)
-    return boxes
-
-
-@subkernel
-def write_box(track: Record, boxes: Floats, row: int) -> None:
-    boxes[row, X], boxes[row, Y], boxes[row, Z] = track.x, track.y, track.z
-    boxes[row, L], boxes[row, W], boxes[row, H] = track.l, track.w, track.h
-    boxes[row, YAW] = track.yaw
-
-
-@subkernel
 def take_shape(track: Record, detections: Floats, row: int) -> None:
     """Copy all of a detection's box but its x and y."""
     track.z, track.yaw = detections[row, Z], detections[row, YAW]
@@ -73,31 +57,6 @@ def scoring_at_least(detections: Floats, least: float) -> Floats:
             kept[count, column] = detections[row, column]
         count += detections[row, SCORE] >= least
     return kept[:count]
-
-
-@subkernel
-def chosen_columns(chosen: Ints, columns: Ints) -> Ints:
-    """The result of `assign`, turned in place from pairs into columns."""
-    for row in range(len(chosen)):
-        if chosen[row] != UNMATCHED:
-            chosen[row] = columns[chosen[row]]
-    return chosen
-
-
-@subkernel
-def unclaimed(matches: Ints, count: int) -> Ints:
-    """Which of `count` detections no track has matched, in input order."""
-    rows, kept = np.empty(count, np.int64), 0
-    for row in range(count):
-        rows[row] = row
-    for row in matches:
-        if row != UNMATCHED:
-            rows[row] = UNMATCHED
-    for row in range(count):
-        if rows[row] != UNMATCHED:
-            rows[kept] = row
-            kept += 1
-    return rows[:kept]
 
 
 @subkernel
@@ -130,36 +89,27 @@ def start_track(
     return track
 
 
-@subkernel
+@leaf
 def drop_ended(tracks: Records, counters: Record) -> None:
-    kept = 0
-    for row in range(counters.tracks):
-        if not tracks[row].ended:
-            if kept != row:
-                tracks[kept] = tracks[row]
-            kept += 1
-    counters.tracks = kept
+    counters.tracks = drop_rows(tracks, tracks[: counters.tracks].ended)
 
 
 @subkernel
-def publish(tracks: Records, counters: Record, to_metres_per_s: float) -> OutputWithCovariances:
+def publish(tracks: Records, counters: Record, to_metres_per_s: float) -> Records:
     """The tracks that are shown, oldest first."""
     count = 0
     for row in range(counters.tracks):
         count += tracks[row].shown
-    ids, boxes, scores, velocities, coasting = new_output(count)
-    covariances, slot = np.empty((count, 2, 2)), 0
+    published, slot = np.empty(count, PUBLISHED), 0
     for row in range(counters.tracks):
         track = tracks[row]
         if track.shown:
-            write_box(track, boxes, slot)
-            ids[slot], scores[slot], coasting[slot] = track.id, track.score, track.misses > 0
-            velocities[slot, 0] = track.vx * to_metres_per_s
-            velocities[slot, 1] = track.vy * to_metres_per_s
-            covariances[slot, 0, 0] = covariances[slot, 1, 1] = track.pp
-            covariances[slot, 0, 1] = covariances[slot, 1, 0] = 0.0
-            slot += 1
-    return ids, boxes, scores, velocities, coasting, covariances
+            out, slot = published[slot], slot + 1
+            write_estimate(track, out)
+            out.score, out.coasting = track.score, track.misses > 0
+            out.velocity[X] *= to_metres_per_s
+            out.velocity[Y] *= to_metres_per_s
+    return published
 
 
 class BoxTracker(Tracker[Settings]):

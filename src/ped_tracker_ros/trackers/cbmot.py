@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ped_tracker_ros.core.arrays import Floats, Records
-from ped_tracker_ros.core.assignment import UNMATCHED, assign_most
+from ped_tracker_ros.core.assignment import UNMATCHED, assign_most, chosen_columns, unclaimed
 from ped_tracker_ros.core.boxes import SCORE, X, Y
 from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.jit import kernel
@@ -13,8 +13,6 @@ from ped_tracker_ros.trackers.box_filters import correct_acceleration, predict_a
 from ped_tracker_ros.trackers.box_tracks import (
     MIN_VARIANCE,
     BoxTracker,
-    boxes_of,
-    chosen_columns,
     count_outcome,
     drop_ended,
     miss_limit,
@@ -22,9 +20,8 @@ from ped_tracker_ros.trackers.box_tracks import (
     reinforced,
     start_track,
     take_shape,
-    unclaimed,
 )
-from ped_tracker_ros.trackers.storage import OutputWithCovariances
+from ped_tracker_ros.trackers.storage import as_tracks, boxes_of
 
 INITIAL_VARIANCE = 10.0
 FIRST_ID = 1
@@ -52,7 +49,7 @@ class CBMOTParameters(TrackerParameters):
 @kernel
 def _step(
     tracks: Records, counter_row: Records, settings_row: Records, detections: Floats, dt: float
-) -> OutputWithCovariances:
+) -> Records:
     counters, settings = counter_row[0], settings_row[0]
     alive = tracks[: counters.tracks]
     for row in range(len(alive)):
@@ -91,4 +88,4 @@ class CBMOT(BoxTracker[CBMOTParameters]):
 
     def update(self, frame: Frame) -> Tracks:
         dt = frame.dt or 1.0 / self.parameters.fps
-        return Tracks(*_step(*self._state_for(frame), frame.detections, dt))
+        return as_tracks(_step(*self._state_for(frame), frame.detections, dt))

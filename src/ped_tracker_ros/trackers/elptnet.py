@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Ints, Record, Records
-from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.assignment import UNMATCHED, unclaimed
 from ped_tracker_ros.core.boxes import SCORE, YAW, X, Y, Z
 from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.jit import kernel, subkernel
@@ -22,7 +22,6 @@ from ped_tracker_ros.trackers.box_tracks import (
     MAX_FRAME_COUNT,
     MIN_VARIANCE,
     BoxTracker,
-    boxes_of,
     count_outcome,
     drop_ended,
     miss_limit,
@@ -30,9 +29,8 @@ from ped_tracker_ros.trackers.box_tracks import (
     scoring_at_least,
     start_track,
     take_shape,
-    unclaimed,
 )
-from ped_tracker_ros.trackers.storage import Output
+from ped_tracker_ros.trackers.storage import as_tracks, boxes_of
 
 INITIAL_VARIANCE = 0.01
 # A track's weight multiplies its distances, so a smaller one widens its gate.
@@ -103,7 +101,7 @@ def _match(track: Record, detections: Floats, row: int, period: float, noise: fl
 
 
 @kernel
-def _step(tracks: Records, counter_row: Records, settings_row: Records, given: Floats) -> Output:
+def _step(tracks: Records, counter_row: Records, settings_row: Records, given: Floats) -> Records:
     counters, settings = counter_row[0], settings_row[0]
     drop_ended(tracks, counters)  # only now: a track is still published on its last miss
     detections, alive = scoring_at_least(given, settings.min_score), tracks[: counters.tracks]
@@ -129,10 +127,10 @@ def _step(tracks: Records, counter_row: Records, settings_row: Records, given: F
     for row in range(counters.tracks):
         track = tracks[row]
         track.shown = track.score >= settings.publish_score and track.misses <= misses_shown
-    # The noise values only make the filter follow its detections: its covariance means nothing.
-    ids, boxes, scores, velocities, coasting, _ = publish(tracks, counters, 1.0)
-    scores[:] = 1.0
-    return ids, boxes, scores, velocities, coasting
+    published = publish(tracks, counters, 1.0)
+    for slot in range(len(published)):
+        published[slot].score = 1.0
+    return published
 
 
 class ELPTNet(BoxTracker[ELPTNetParameters]):
@@ -141,4 +139,7 @@ class ELPTNet(BoxTracker[ELPTNetParameters]):
     citation = "Guang, Cao, Song and Liu, IROS 2025"
 
     def update(self, frame: Frame) -> Tracks:
-        return Tracks(*_step(*self._state_for(frame), frame.detections))
+        tracks = as_tracks(_step(*self._state_for(frame), frame.detections))
+        # The noise values only make the filter follow its detections: its covariance means nothing.
+        tracks.covariances = None
+        return tracks

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
-from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign
+from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign, chosen_columns, unclaimed
 from ped_tracker_ros.core.boxes import SCORE, YAW, X, Y, Z
 from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.giou import aligned_giou, aligned_giou_reach, solids
@@ -22,17 +22,14 @@ from ped_tracker_ros.trackers.box_filters import (
 from ped_tracker_ros.trackers.box_tracks import (
     MAX_FRAME_COUNT,
     BoxTracker,
-    boxes_of,
-    chosen_columns,
     count_outcome,
     drop_ended,
     miss_limit,
     publish,
     reinforced,
     start_track,
-    unclaimed,
 )
-from ped_tracker_ros.trackers.storage import OutputWithCovariances, with_room
+from ped_tracker_ros.trackers.storage import as_tracks, boxes_of, drop_rows, with_room
 
 INITIAL_VARIANCE = 0.01
 POSITION_NOISE, VELOCITY_NOISE, YAW_NOISE = 0.36, 0.72, 0.18
@@ -166,7 +163,7 @@ def _step(
     settings_row: Records,
     histories: Records,
     detections: Floats,
-) -> OutputWithCovariances:
+) -> Records:
     counters, settings = counter_row[0], settings_row[0]
     alive = tracks[: counters.tracks]
     for row in range(len(alive)):
@@ -174,7 +171,7 @@ def _step(
         add_noise(alive[row], POSITION_NOISE, VELOCITY_NOISE, YAW_NOISE)
         alive[row].score *= settings.confidence_decay
 
-    matches, kept = _associate(alive, detections, settings), 0
+    matches = _associate(alive, detections, settings)
     for row in range(len(alive)):
         track, history = alive[row], histories[row]
         count_outcome(track, matches[row] != UNMATCHED)
@@ -185,8 +182,7 @@ def _step(
         faded = history.confidence_sum < settings.min_mean_confidence * history.frames
         track.ended = faded or track.misses >= settings.max_misses
         track.shown = track.misses <= settings.coast_frames
-        histories[kept] = history
-        kept += not track.ended
+    drop_rows(histories, alive.ended)
     drop_ended(tracks, counters)
 
     for row in unclaimed(matches, len(detections)):
@@ -212,4 +208,4 @@ class FastPoly(BoxTracker[FastPolyParameters]):
     def update(self, frame: Frame) -> Tracks:
         state = self._state_for(frame)
         self._histories = with_room(self._histories, len(self._tracks))
-        return Tracks(*_step(*state, self._histories, frame.detections))
+        return as_tracks(_step(*state, self._histories, frame.detections))

@@ -3,7 +3,13 @@
 from dataclasses import dataclass
 
 from ped_tracker_ros.core.arrays import Floats, Ints, Records
-from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign_most
+from ped_tracker_ros.core.assignment import (
+    FORBIDDEN,
+    UNMATCHED,
+    assign_most,
+    chosen_columns,
+    unclaimed,
+)
 from ped_tracker_ros.core.boxes import SCORE
 from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.giou import giou, giou_ceiling, giou_reach, solids
@@ -14,17 +20,14 @@ from ped_tracker_ros.trackers.box_filters import add_noise, correct_box, predict
 from ped_tracker_ros.trackers.box_tracks import (
     MIN_VARIANCE,
     BoxTracker,
-    boxes_of,
-    chosen_columns,
     count_outcome,
     drop_ended,
     miss_limit,
     publish,
     scoring_at_least,
     start_track,
-    unclaimed,
 )
-from ped_tracker_ros.trackers.storage import OutputWithCovariances
+from ped_tracker_ros.trackers.storage import as_tracks, boxes_of
 
 INITIAL_BOX_VARIANCE, INITIAL_VELOCITY_VARIANCE = 10.0, 10_000.0
 CENTRE = 0.0
@@ -65,7 +68,7 @@ def _associate(tracks: Records, detections: Floats, min_giou: float) -> Ints:
 @kernel
 def _step(
     tracks: Records, counter_row: Records, settings_row: Records, given: Floats, dt: float
-) -> OutputWithCovariances:
+) -> Records:
     counters, settings = counter_row[0], settings_row[0]
     counters.frames += 1
     detections, alive = scoring_at_least(given, settings.min_score), tracks[: counters.tracks]
@@ -98,4 +101,4 @@ class SimpleTrack(BoxTracker[SimpleTrackParameters]):
     citation = "Pang, Li and Wang, arXiv 2111.09621"
 
     def update(self, frame: Frame) -> Tracks:
-        return Tracks(*_step(*self._state_for(frame), frame.detections, frame.dt))
+        return as_tracks(_step(*self._state_for(frame), frame.detections, frame.dt))

@@ -4,20 +4,20 @@ import math
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
+from ped_tracker_ros.core.arrays import Bools, Floats, Record, Records
 from ped_tracker_ros.core.boxes import X, Y
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.gating import Grid, grid_of
+from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.trackers.gnnpmb.gaussians import (
-    Sweep,
     correct,
     find_in_gate,
     peak_likelihood,
-    sweep_of,
 )
 from ped_tracker_ros.trackers.gnnpmb.state import BIRTH_VARIANCE, COMPONENT
+from ped_tracker_ros.trackers.storage import drop_rows
 
 
-@subkernel
+@leaf
 def _place(component: Record, weight: float, x: float, y: float, variance: float) -> None:
     component.weight = weight
     for row in range(4):
@@ -27,7 +27,7 @@ def _place(component: Record, weight: float, x: float, y: float, variance: float
     component.mean[0], component.mean[1] = x, y
 
 
-@subkernel
+@leaf
 def add_births(
     births: Records, counters: Record, detections: Floats, offsets: Floats, weight: float
 ) -> None:
@@ -39,30 +39,29 @@ def add_births(
 
 @subkernel
 def age_births(births: Records, counters: Record, settings: Record) -> None:
-    kept = 0
+    faded = np.empty(counters.births, np.bool_)
     for row in range(counters.births):
         births[row].weight *= 1.0 - settings.detection_probability
-        if births[row].weight >= settings.min_birth_weight:
-            births[kept] = births[row]
-            kept += 1
-    counters.births = kept
+        faded[row] = births[row].weight < settings.min_birth_weight
+    counters.births = drop_rows(births, faded)
 
 
 @subkernel
-def birth_evidence(births: Records, sweep: Sweep, settings: Record) -> Floats:
+def birth_evidence(births: Records, detections: Floats, grid: Grid, settings: Record) -> Floats:
     """For each detection, the density of people who are first detected there."""
-    count = len(sweep[0])
+    count = len(detections)
     evidence, found, distances = np.empty(count), np.empty(count, np.int64), np.empty(count)
     evidence[:] = 0.0
     for row in range(len(births)):
         birth = births[row]
         peak = settings.detection_probability * birth.weight * peak_likelihood(birth)
-        for slot in range(find_in_gate(birth, sweep, settings.gate, found, distances, 0)):
+        in_gate = find_in_gate(birth, detections, grid, settings.gate, found, distances, 0)
+        for slot in range(in_gate):
             evidence[found[slot]] += peak * math.exp(-0.5 * distances[slot])
     return evidence
 
 
-@subkernel
+@leaf
 def _add_moments(mixture: Record, part: Record, share: float) -> None:
     for row in range(4):
         mixture.mean[row] += share * part.mean[row]
@@ -75,8 +74,8 @@ def _add_moments(mixture: Record, part: Record, share: float) -> None:
 def candidate_tracks(
     births: Records,
     detections: Floats,
-    order: Ints,
     wanted: Bools,
+    reach: float,
     evidence: Floats,
     settings: Record,
 ) -> Records:
@@ -86,26 +85,30 @@ def candidate_tracks(
     Moments are taken about the detection, so that UTM coordinates lose no precision.
     """
     candidates = np.empty(len(detections) + 1, COMPONENT)
-    rows, count = np.empty(len(order), np.int64), 0
-    for row in order:
+    rows, count = np.empty(len(detections), np.int64), 0
+    places = np.empty((len(detections), 2))
+    for row in range(len(detections)):
         if wanted[row]:
             existence = evidence[row] / (evidence[row] + settings.clutter_density)
             _place(candidates[row], existence, 0.0, 0.0, 0.0)
+            places[count, X], places[count, Y] = detections[row, X], detections[row, Y]
             rows[count] = row
             count += 1
-    sweep = sweep_of(detections, rows[:count])
+    if count == 0:
+        return candidates
+    grid = grid_of(places[:count], reach)
     part, found, distances = candidates[-1], np.empty(count, np.int64), np.empty(count)
     for index in range(len(births)):
         birth = births[index]
-        peak = settings.detection_probability * birth.weight * peak_likelihood(birth)
-        for slot in range(find_in_gate(birth, sweep, settings.gate, found, distances, 0)):
-            row, candidates[-1] = found[slot], birth
+        for slot in range(find_in_gate(birth, places, grid, settings.gate, found, distances, 0)):
+            peak = settings.detection_probability * birth.weight * peak_likelihood(birth)
+            row, candidates[-1] = rows[found[slot]], birth
             part.mean[0] -= detections[row, X]
             part.mean[1] -= detections[row, Y]
             correct(part, 0.0, 0.0)
             share = peak * math.exp(-0.5 * distances[slot]) / evidence[row]
             _add_moments(candidates[row], part, share)
-    for row in sweep[0]:
+    for row in rows[:count]:
         mean, covariance = candidates[row].mean, candidates[row].covariance
         for i in range(4):
             for j in range(4):

@@ -1,13 +1,11 @@
 """The Kalman equations on (x, y, vx, vy). Mixing couples the axes, so the covariance is full."""
 
 import math
-from typing import TypeAlias
 
-import numpy as np
-
-from ped_tracker_ros.core.arrays import Floats, Ints, Record
+from ped_tracker_ros.core.arrays import Floats, Ints, Record, Records
 from ped_tracker_ros.core.boxes import X, Y
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.gating import END, Grid, first_entry, follow
+from ped_tracker_ros.core.jit import leaf
 from ped_tracker_ros.trackers.gnnpmb.state import (
     MEASUREMENT_NOISE_X,
     MEASUREMENT_NOISE_Y,
@@ -15,19 +13,8 @@ from ped_tracker_ros.trackers.gnnpmb.state import (
     PROCESS_NOISE_Y,
 )
 
-# Detections in order of x: their rows in the frame, their x and their y.
-Sweep: TypeAlias = tuple[Ints, Floats, Floats]
 
-
-@subkernel
-def sweep_of(detections: Floats, order: Ints) -> Sweep:
-    xs, ys = np.empty(len(order)), np.empty(len(order))
-    for slot in range(len(order)):
-        xs[slot], ys[slot] = detections[order[slot], X], detections[order[slot], Y]
-    return order, xs, ys
-
-
-@subkernel
+@leaf
 def predict(component: Record, dt: float) -> None:
     mean, p = component.mean, component.covariance
     for axis in range(2):
@@ -41,7 +28,7 @@ def predict(component: Record, dt: float) -> None:
         p[axis, axis] += PROCESS_NOISE_Y if axis % 2 else PROCESS_NOISE_X
 
 
-@subkernel
+@leaf
 def _precision(component: Record) -> tuple[float, float, float, float]:
     """The entries xx, xy and yy of (H P Hᵀ + R)⁻¹, and its determinant."""
     p = component.covariance
@@ -50,13 +37,13 @@ def _precision(component: Record) -> tuple[float, float, float, float]:
     return scale * yy, -scale * xy, scale * xx, scale
 
 
-@subkernel
+@leaf
 def peak_likelihood(component: Record) -> float:
     """The likelihood of a detection is this times exp(−½ squared Mahalanobis distance)."""
     return math.sqrt(_precision(component)[3]) / (2.0 * math.pi)
 
 
-@subkernel
+@leaf
 def correct(component: Record, x: float, y: float) -> None:
     mean, p = component.mean, component.covariance
     xx, xy, yy, _ = _precision(component)
@@ -70,26 +57,38 @@ def correct(component: Record, x: float, y: float) -> None:
             p[column, row] = p[row, column]
 
 
-@subkernel
+@leaf
+def widest_gate(components: Records, gate: float) -> float:
+    """A distance from its mean that no component's gate exceeds."""
+    variance = 0.0
+    for row in range(len(components)):
+        p = components[row].covariance
+        on_axes = max(p[0, 0] + MEASUREMENT_NOISE_X, p[1, 1] + MEASUREMENT_NOISE_Y)
+        variance = max(variance, on_axes + abs(p[0, 1]))
+    return math.sqrt(gate * variance)
+
+
+@leaf
 def find_in_gate(
-    component: Record, sweep: Sweep, gate: float, found: Ints, distances: Floats, end: int
+    component: Record,
+    detections: Floats,
+    grid: Grid,
+    gate: float,
+    found: Ints,
+    distances: Floats,
+    end: int,
 ) -> int:
     """Append the detections in the gate and their squared distances at `end`; returns the new end.
 
-    The two arrays need room for all of the sweep.
+    The two arrays need room for all detections, and `grid` a radius of `widest_gate`.
     """
-    rows, xs, ys = sweep
     x, y = component.mean[0], component.mean[1]
     xx, xy, yy, _ = _precision(component)
-    reach = math.sqrt(gate * (component.covariance[0, 0] + MEASUREMENT_NOISE_X))
-    slot, span = 0, len(xs)
-    while span > 1:
-        half = span >> 1
-        slot, span = slot + half * (xs[slot + half] < x - reach), span - half
-    while slot < len(xs) and xs[slot] <= x + reach:
-        dx, dy = xs[slot] - x, ys[slot] - y
+    entry = first_entry(grid, x, y)
+    while entry != END:
+        row, entry = follow(grid, entry)
+        dx, dy = detections[row, X] - x, detections[row, Y] - y
         distance = xx * dx * dx + 2.0 * xy * dx * dy + yy * dy * dy
-        found[end], distances[end] = rows[slot], distance
+        found[end], distances[end] = row, distance
         end += distance < gate
-        slot += 1
     return end

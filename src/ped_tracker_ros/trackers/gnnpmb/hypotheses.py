@@ -6,12 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Ints, Record, Records
-from ped_tracker_ros.core.assignment import UNMATCHED, assign
+from ped_tracker_ros.core.assignment import UNMATCHED, assign, chosen_columns, unclaimed
 from ped_tracker_ros.core.boxes import X, Y
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.gating import Grid
+from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.core.second_best import second_best
-from ped_tracker_ros.trackers.box_tracks import chosen_columns, unclaimed
-from ped_tracker_ros.trackers.gnnpmb.gaussians import Sweep, correct, find_in_gate, peak_likelihood
+from ped_tracker_ros.trackers.gnnpmb.gaussians import correct, find_in_gate, peak_likelihood
 from ped_tracker_ros.trackers.gnnpmb.state import COMPONENT
 
 # Its log weight (-inf if it does not exist), its parent's first row among the tracks, and for
@@ -21,7 +21,7 @@ Child: TypeAlias = tuple[float, int, Ints]
 
 @subkernel
 def _pair_costs(
-    tracks: Records, sweep: Sweep, birth_costs: Floats, settings: Record
+    tracks: Records, detections: Floats, grid: Grid, birth_costs: Floats, settings: Record
 ) -> tuple[Ints, Ints, Floats]:
     """What each pair in the gate costs beyond a miss of the track and a birth at the detection."""
     starts, capacity = np.empty(len(tracks) + 1, np.int64), 8 * len(tracks) + len(birth_costs)
@@ -29,12 +29,13 @@ def _pair_costs(
         columns, costs = np.empty(capacity, np.int64), np.empty(capacity)
         starts[0] = row = 0
         while row < len(tracks) and starts[row] + len(birth_costs) <= capacity:
-            track = tracks[row]
-            starts[row + 1] = find_in_gate(track, sweep, settings.gate, columns, costs, starts[row])
+            track, first = tracks[row], starts[row]
+            end = find_in_gate(track, detections, grid, settings.gate, columns, costs, first)
             seen = settings.detection_probability * track.weight
             at_peak = -math.log(seen / (1.0 - seen) * peak_likelihood(track))
-            for pair in range(starts[row], starts[row + 1]):
+            for pair in range(first, end):
                 costs[pair] = at_peak + 0.5 * costs[pair] - birth_costs[columns[pair]]
+            starts[row + 1] = end
             row += 1
         if row == len(tracks):
             return starts, columns, costs
@@ -43,13 +44,19 @@ def _pair_costs(
 
 @subkernel
 def branch(
-    tracks: Records, first: int, weight: float, sweep: Sweep, birth_costs: Floats, settings: Record
+    tracks: Records,
+    first: int,
+    weight: float,
+    detections: Floats,
+    grid: Grid,
+    birth_costs: Floats,
+    settings: Record,
 ) -> tuple[Child, Child]:
     """The best child of a hypothesis, and the second best if its weight earns it two.
 
     Log weights leave out the cost of a birth at every detection, which all children share.
     """
-    starts, columns, costs = _pair_costs(tracks, sweep, birth_costs, settings)
+    starts, columns, costs = _pair_costs(tracks, detections, grid, birth_costs, settings)
     best, log_weight = assign(starts, columns, costs, len(birth_costs), 0.0), math.log(weight)
     for row in range(len(tracks)):
         log_weight += math.log(1.0 - settings.detection_probability * tracks[row].weight)
@@ -64,7 +71,7 @@ def branch(
     )
 
 
-@subkernel
+@leaf
 def _note_match(track: Record, detections: Floats, row: int) -> None:
     track.match = row
     for column in range(8):
@@ -103,7 +110,7 @@ def write_child(
     return count
 
 
-@subkernel
+@leaf
 def compare_histories(first: Records, second: Records) -> bool:
     """Bring `version` up to date after a step. Returns whether the hypotheses differ at all."""
     differ, other = len(first) != len(second), 0

@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
-from ped_tracker_ros.core.assignment import UNMATCHED
+from ped_tracker_ros.core.arrays import Bools, Floats, Record, Records
+from ped_tracker_ros.core.assignment import UNMATCHED, unclaimed
 from ped_tracker_ros.core.boxes import SCORE, YAW, Z, wrap_angle
-from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.core.gating import grid_of
+from ped_tracker_ros.core.jit import kernel, leaf, subkernel
 from ped_tracker_ros.trackers.base import Frame, Tracker, Tracks
-from ped_tracker_ros.trackers.box_tracks import unclaimed
 from ped_tracker_ros.trackers.gnnpmb.births import (
     add_births,
     age_births,
     birth_evidence,
     candidate_tracks,
 )
-from ped_tracker_ros.trackers.gnnpmb.gaussians import Sweep, predict, sweep_of
+from ped_tracker_ros.trackers.gnnpmb.gaussians import predict, widest_gate
 from ped_tracker_ros.trackers.gnnpmb.hypotheses import (
     Child,
     branch,
@@ -31,10 +31,12 @@ from ped_tracker_ros.trackers.gnnpmb.state import (
     MIN_HYPOTHESIS_WEIGHT,
     GnnPmbParameters,
 )
-from ped_tracker_ros.trackers.storage import OutputWithCovariances, new_output, with_room
+from ped_tracker_ros.trackers.storage import PUBLISHED, as_tracks, with_room
+
+OFFSETS_AT_ONCE = 1024  # a call to the generator for every small frame would be dear
 
 
-@subkernel
+@leaf
 def _predict_all(components: Records, dt: float, survival: float) -> None:
     for row in range(len(components)):
         predict(components[row], dt)
@@ -43,18 +45,19 @@ def _predict_all(components: Records, dt: float, survival: float) -> None:
 
 @subkernel
 def _two_heaviest_children(
-    tracks: Records, counters: Record, sweep: Sweep, evidence: Floats, settings: Record
+    tracks: Records, counters: Record, detections: Floats, evidence: Floats, settings: Record
 ) -> tuple[Child, Child, float]:
     """Also returns the second's weight once the two are normalised; 0 if it is not kept."""
     birth_costs = np.empty(len(evidence))
     for row in range(len(evidence)):
         birth_costs[row] = -math.log(evidence[row] + settings.clutter_density)
     split, weight = counters.first_tracks, counters.second_weight
-    first, second = branch(tracks[:split], 0, 1.0 - weight, sweep, birth_costs, settings)
+    grid = grid_of(detections, widest_gate(tracks[: counters.tracks], settings.gate))
+    inputs = (detections, grid, birth_costs, settings)
+    first, second = branch(tracks[:split], 0, 1.0 - weight, *inputs)
     third_weight = -math.inf
     if weight > 0.0:
-        rest = tracks[split : counters.tracks]
-        third = branch(rest, split, weight, sweep, birth_costs, settings)[0]
+        third = branch(tracks[split : counters.tracks], split, weight, *inputs)[0]
         if third[0] > second[0]:
             second, third = third, second
         if second[0] > first[0]:
@@ -78,26 +81,25 @@ def _born_in_either(first: Child, second: Child, second_kept: bool, count: int) 
 
 
 @subkernel
-def _publish(tracks: Records, limit: float) -> OutputWithCovariances:
+def _publish(tracks: Records, limit: float) -> Records:
     count = 0
     for row in range(len(tracks)):
         count += tracks[row].weight > limit
-    ids, boxes, scores, velocities, coasting = new_output(count)
-    covariances, slot = np.empty((count, 2, 2)), 0
+    published, slot = np.empty(count, PUBLISHED), 0
     for row in range(len(tracks)):
         track = tracks[row]
         if track.weight > limit:
+            out, slot = published[slot], slot + 1
             for i in range(2):
-                boxes[slot, i], velocities[slot, i] = track.mean[i], track.mean[i + 2]
+                out.box[i], out.velocity[i] = track.mean[i], track.mean[i + 2]
                 for j in range(2):
-                    covariances[slot, i, j] = track.covariance[min(i, j), max(i, j)]
+                    out.covariance[i, j] = track.covariance[min(i, j), max(i, j)]
             for column in range(Z, YAW):
-                boxes[slot, column] = track.detection[column]
-            boxes[slot, YAW] = wrap_angle(track.detection[YAW])
-            ids[slot], scores[slot] = track.id, track.detection[SCORE]
-            coasting[slot] = track.match == UNMATCHED
-            slot += 1
-    return ids, boxes, scores, velocities, coasting, covariances
+                out.box[column] = track.detection[column]
+            out.box[YAW] = wrap_angle(track.detection[YAW])
+            out.id, out.score = track.id, track.detection[SCORE]
+            out.coasting = track.match == UNMATCHED
+    return published
 
 
 @kernel
@@ -108,10 +110,9 @@ def _step(
     counter_row: Records,
     settings_row: Records,
     detections: Floats,
-    order: Ints,
     offsets: Floats,
     dt: float,
-) -> OutputWithCovariances:
+) -> Records:
     """Read the hypotheses from `tracks` and write the next ones to `children`."""
     counters, settings = counter_row[0], settings_row[0]
     if len(detections) == 0:
@@ -120,11 +121,12 @@ def _step(
     _predict_all(births[: counters.births], dt, settings.survival_probability)
     add_births(births, counters, detections, offsets, settings.birth_weight)
 
-    sweep, poisson = sweep_of(detections, order), births[: counters.births]
-    evidence = birth_evidence(poisson, sweep, settings)
-    first, second, weight = _two_heaviest_children(tracks, counters, sweep, evidence, settings)
+    poisson = births[: counters.births]
+    reach = widest_gate(poisson, settings.gate)
+    evidence = birth_evidence(poisson, detections, grid_of(detections, reach), settings)
+    first, second, weight = _two_heaviest_children(tracks, counters, detections, evidence, settings)
     born = _born_in_either(first, second, weight > 0.0, len(detections))
-    candidates = candidate_tracks(poisson, detections, order, born, evidence, settings)
+    candidates = candidate_tracks(poisson, detections, born, reach, evidence, settings)
     age_births(births, counters, settings)
 
     inputs = (tracks, candidates, detections, counters.detections + 1, settings)
@@ -152,6 +154,18 @@ class GnnPmb(Tracker[GnnPmbParameters]):
         self._random = np.random.RandomState(self.parameters.seed)
         self._tracks, self._spare, self._births = (np.zeros(256, COMPONENT) for _ in range(3))
         self._counters = np.zeros(1, COUNTERS)
+        self._offsets, self._offsets_used = np.empty((0, 2)), 0
+
+    def _next_offsets(self, count: int) -> Floats:
+        """At least `count` random offsets, of which the first `count` are used up."""
+        offsets = self._offsets[self._offsets_used :]
+        if len(offsets) < count:
+            shape = (max(count, OFFSETS_AT_ONCE) - len(offsets), 2)
+            drawn = self._random.uniform(-BIRTH_OFFSET_M, BIRTH_OFFSET_M, shape)
+            self._offsets = offsets = np.concatenate([offsets, drawn])
+            self._offsets_used = 0
+        self._offsets_used += count
+        return offsets
 
     def update(self, frame: Frame) -> Tracks:
         detections, count = frame.detections, len(frame.detections)
@@ -160,6 +174,4 @@ class GnnPmb(Tracker[GnnPmbParameters]):
         parents, children = self._tracks, with_room(self._spare, 2 * (tracks + count))
         self._tracks, self._spare = children, parents
         state = (parents, children, self._births, self._counters, self._settings)
-        offsets = self._random.uniform(-BIRTH_OFFSET_M, BIRTH_OFFSET_M, (count, 2))
-        order = detections[:, 0].argsort(kind="stable")
-        return Tracks(*_step(*state, detections, order, offsets, frame.dt))
+        return as_tracks(_step(*state, detections, self._next_offsets(count), frame.dt))

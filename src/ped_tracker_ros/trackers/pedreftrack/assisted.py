@@ -1,7 +1,6 @@
 """GT-assisted PedRefTrack: an upper bound in which labels guide prediction and association."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,10 +8,9 @@ from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.boxes import YAW, H, L, W, X, Y, Z
 from ped_tracker_ros.core.gating import near_pairs
-from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.core.jit import kernel, leaf, subkernel
 from ped_tracker_ros.trackers.base import Frame, Tracks
 from ped_tracker_ros.trackers.pedreftrack.association import (
-    boxes_of,
     keep_nearest,
     passes_z_gate,
     rows_of_pairs,
@@ -28,8 +26,13 @@ from ped_tracker_ros.trackers.pedreftrack.track import (
     predict,
     restart,
 )
-from ped_tracker_ros.trackers.pedreftrack.tracker import PedRefTrack, publish
-from ped_tracker_ros.trackers.storage import OutputWithCovariances, with_room
+from ped_tracker_ros.trackers.pedreftrack.tracker import (
+    PedRefTrack,
+    advance,
+    count_published,
+    publish,
+)
+from ped_tracker_ros.trackers.storage import PUBLISHED, as_tracks, boxes_of, drop_rows, with_room
 
 # The method never deletes an anchored track. Forgetting one whose label has been gone this long
 # keeps memory and step time flat, and is longer than any JRDB sequence.
@@ -44,7 +47,7 @@ ANCHOR = np.dtype(
 )
 
 
-@subkernel
+@leaf
 def _follow_label(track: Record, anchor: Record, label: Floats, t: float, dt: float) -> None:
     """Predict with the label's own displacement."""
     x, y, moves = track.x, track.y, t > track.predicted
@@ -52,7 +55,17 @@ def _follow_label(track: Record, anchor: Record, label: Floats, t: float, dt: fl
     if moves:
         dx, dy = label[X] - anchor.x, label[Y] - anchor.y
         track.x, track.y, track.vx, track.vy = x + dx, y + dy, dx / dt, dy / dt
-        track.bottom += label[Z] - anchor.z
+        track.z += label[Z] - anchor.z
+
+
+@leaf
+def _row_of(label: int, ids: Ints, order: Ints) -> int:
+    """Where `label` is among `ids`, which `order` sorts, or UNMATCHED."""
+    low, high = 0, len(ids)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ids[order[middle]] < label else (low, middle)
+    return int(order[low]) if low < len(ids) and ids[order[low]] == label else UNMATCHED
 
 
 @subkernel
@@ -67,14 +80,12 @@ def _anchor_and_predict(
     dt: float,
 ) -> int:
     """Predict the anchored tracks, forget old ones and add one per new id. Returns their number."""
-    known, kept = np.zeros(len(ids), np.bool_), 0
+    known, forgotten = np.empty(len(ids), np.bool_), np.empty(count, np.bool_)
+    for rank in range(len(ids)):  # an id that is given twice counts once
+        known[order[rank]] = rank > 0 and ids[order[rank]] == ids[order[rank - 1]]
     for slot in range(count):
         track, anchor = tracks[slot], anchors[slot]
-        low, high = 0, len(ids)
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if ids[order[middle]] < anchor.label else (low, middle)
-        row = order[low] if low < len(ids) and ids[order[low]] == anchor.label else UNMATCHED
+        row = _row_of(anchor.label, ids, order)
         if row != UNMATCHED and anchor.row != UNMATCHED:
             _follow_label(track, anchor, labels[row], t, dt)
         else:
@@ -82,16 +93,15 @@ def _anchor_and_predict(
         anchor.row = row
         if row != UNMATCHED:
             known[row] = True
-        elif t - max(anchor.seen, track.last_match) > FORGET_ANCHOR_S:
-            continue
-        if kept != slot:
-            tracks[kept], anchors[kept] = track, anchor
-        kept += 1
+        unseen_s = t - max(anchor.seen, track.last_match)
+        forgotten[slot] = row == UNMATCHED and unseen_s > FORGET_ANCHOR_S
+    drop_rows(anchors, forgotten)
+    kept = drop_rows(tracks, forgotten)
     for row in range(len(ids)):
         if not known[row]:
             track, label = tracks[kept], labels[row]
             restart(track, label[X], label[Y], t)
-            track.bottom, track.yaw = label[Z] - label[H] / 2.0, label[YAW]
+            track.z, track.yaw = label[Z], label[YAW]
             track.l, track.w, track.h = label[L], label[W], label[H]
             track.id, anchors[kept].label, anchors[kept].row = ids[row], ids[row], row
             kept += 1
@@ -133,21 +143,23 @@ def _associate_anchored(
 
 
 @kernel
-def _step_anchored(
-    tracks: Records,
-    anchors: Records,
-    count: int,
+def _step(
+    free: Records,
     log: Records,
     counter_row: Records,
     settings_row: Records,
+    tracks: Records,
+    anchors: Records,
+    count: int,
     ids: Ints,
     order: Ints,
     labels: Floats,
     detections: Floats,
     t: float,
     dt: float,
-) -> tuple[int, Bools, OutputWithCovariances]:
-    counters, settings = counter_row[0], settings_row[0]
+) -> tuple[int, Records]:
+    """The `count` anchored `tracks` choose first, then the `free` ones. Returns the new count."""
+    counters, settings, dt = counter_row[0], settings_row[0], max(MIN_STEP_S, dt)
     count = _anchor_and_predict(tracks, anchors, count, ids, order, labels, t, dt)
     alive, taken = tracks[:count], np.zeros(len(detections), np.bool_)
     matches = _associate_anchored(alive, anchors, labels, detections, taken, t, settings)
@@ -163,7 +175,13 @@ def _step_anchored(
             miss(track, dt, settings)
             if math.isnan(track.horizon):
                 track.horizon = coasting_horizon(track, log, counters.oldest_entry, t, settings)
-    return count, taken, publish(alive, count, labels, t)
+    born_from = advance(free, log, counters, settings, detections, taken, t, dt, np.False_)
+
+    split = count_published(alive, t)
+    published = np.empty(split + count_published(free[: counters.tracks], t), PUBLISHED)
+    publish(alive, born_from[:0], t, published)
+    publish(free[: counters.tracks], born_from, t, published[split:])
+    return count, published
 
 
 class AssistedPedRefTrack(PedRefTrack):
@@ -179,15 +197,19 @@ class AssistedPedRefTrack(PedRefTrack):
     def update(self, frame: Frame) -> Tracks:
         assert frame.labels is not None
         ids, labels = frame.labels
-        self._make_room(frame)
-        self._anchored = with_room(self._anchored, self._anchor_count + len(ids))
-        self._anchors = with_room(self._anchors, self._anchor_count + len(ids))
-        state = (self._anchored, self._anchors, self._anchor_count, self._log, self._counters)
-        truth, dt = (ids, ids.argsort(), labels), max(MIN_STEP_S, frame.dt)
-        self._anchor_count, taken, anchored = _step_anchored(
-            *state, self._settings, *truth, frame.detections, frame.t, dt
+        if (needed := self._anchor_count + len(ids)) > len(self._anchors):
+            self._anchored = with_room(self._anchored, needed)
+            self._anchors = with_room(self._anchors, needed)
+        self._anchor_count, published = _step(
+            *self._state_for(frame),
+            self._anchored,
+            self._anchors,
+            self._anchor_count,
+            ids,
+            ids.argsort(),
+            labels,
+            frame.detections,
+            frame.t,
+            frame.dt,
         )
-        rest = self._track(frame, frame.detections[~taken], avoid_encounters=False)
-        free = (rest.ids, rest.boxes, rest.scores, rest.velocities, rest.coasting, rest.covariances)
-        both: list[Any] = list(zip(anchored, free, strict=True))
-        return Tracks(*[np.concatenate(parts) for parts in both])
+        return as_tracks(published)

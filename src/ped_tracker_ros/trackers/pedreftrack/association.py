@@ -8,7 +8,7 @@ from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
 from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign
 from ped_tracker_ros.core.boxes import X, Y, Z
 from ped_tracker_ros.core.gating import near_pairs
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.core.overlap import footprint_iou, footprint_of
 from ped_tracker_ros.trackers.pedreftrack.state import (
     GATE_CHI_SQUARED,
@@ -18,21 +18,7 @@ from ped_tracker_ros.trackers.pedreftrack.state import (
     STALENESS_PER_S,
     UNMATCHED_COST,
 )
-
-
-@subkernel
-def write_box(track: Record, boxes: Floats, row: int) -> None:
-    boxes[row, 0], boxes[row, 1], boxes[row, 2] = track.x, track.y, track.bottom + track.h / 2.0
-    boxes[row, 3], boxes[row, 4], boxes[row, 5] = track.l, track.w, track.h
-    boxes[row, 6] = track.yaw
-
-
-@subkernel
-def boxes_of(tracks: Records) -> Floats:
-    boxes = np.empty((len(tracks), 7))
-    for row in range(len(tracks)):
-        write_box(tracks[row], boxes, row)
-    return boxes
+from ped_tracker_ros.trackers.storage import boxes_of
 
 
 @subkernel
@@ -51,7 +37,7 @@ def rows_of_pairs(starts: Ints) -> Ints:
     return rows
 
 
-@subkernel
+@leaf
 def keep_nearest(starts: Ints, distances: Floats, allowed: Bools) -> None:
     """Allow only the nearest of each track's candidates."""
     for row in range(len(starts) - 1):
@@ -59,12 +45,10 @@ def keep_nearest(starts: Ints, distances: Floats, allowed: Bools) -> None:
         if end - first <= MAX_CANDIDATES:
             continue
         for pair in range(first, end):
-            nearer = 0
-            for other in range(first, end):
+            nearer, other = 0, first
+            while allowed[pair] and other < end:
                 nearer += allowed[other] and (distances[other], other) < (distances[pair], pair)
-                if nearer == MAX_CANDIDATES:
-                    allowed[pair] = False
-                    break
+                allowed[pair], other = nearer < MAX_CANDIDATES, other + 1
 
 
 @subkernel
@@ -92,6 +76,8 @@ def two_pass_assignment(
         for pair in range(len(columns)):
             open_rows[count], open_columns[count] = row, column = rows[pair], columns[pair]
             count += allowed[pair] & (matches[row] == UNMATCHED) & (not taken[column])
+        if count == 0:
+            return
         height, previous = 0, UNMATCHED
         for pair in range(count):
             row, column = open_rows[pair], open_columns[pair]
@@ -118,8 +104,10 @@ def associate(
     tracks: Records, detections: Floats, taken: Bools, t: float, settings: Record
 ) -> Ints:
     """Each track's detection or UNMATCHED. Confirmed tracks choose before tentative ones."""
-    boxes, penalties = boxes_of(tracks), np.empty(len(tracks))
     matches = np.empty(len(tracks), np.int64)
+    if len(tracks) == 0:
+        return matches
+    boxes, penalties = boxes_of(tracks), np.empty(len(tracks))
     for row in range(len(tracks)):
         penalties[row] = staleness(tracks[row], t) * (not tracks[row].confirmed)
         matches[row] = UNMATCHED

@@ -70,7 +70,7 @@ TRACK = np.dtype(
     [
         ("id", np.int64),
         *[(name, np.float64) for name in ("x", "y", "vx", "vy", "pp", "pv", "vv")],
-        *[(name, np.float64) for name in ("bottom", "l", "w", "h", "yaw")],
+        *[(name, np.float64) for name in ("z", "l", "w", "h", "yaw")],
         *[(name, np.float64) for name in ("support", "weight", "score_integral", "missed")],
         *[(name, np.float64) for name in ("born", "predicted", "last_match")],
         ("horizon", np.float64),  # NaN outside a gap

@@ -68,15 +68,14 @@ def correct(track: Record, x: float, y: float) -> float:
 
 
 @leaf
-def _filter_size(
-    track: Record, bottom: float, l: float, w: float, h: float, elapsed: float
-) -> None:
+def _filter_size(track: Record, z: float, l: float, w: float, h: float, elapsed: float) -> None:
     if track.matches == 0:
-        track.bottom, track.l, track.w, track.h = bottom, l, w, h
+        track.z, track.l, track.w, track.h = z, l, w, h
     else:
-        halvings = -math.log(2.0) * elapsed
-        track.bottom += (1.0 - math.exp(halvings / BOTTOM_HALF_LIFE_S)) * (bottom - track.bottom)
+        halvings, bottom = -math.log(2.0) * elapsed, track.z - track.h / 2.0
+        bottom += (1.0 - math.exp(halvings / BOTTOM_HALF_LIFE_S)) * (z - h / 2.0 - bottom)
         track.h += (1.0 - math.exp(halvings / HEIGHT_HALF_LIFE_S)) * (h - track.h)
+        track.z = bottom + track.h / 2.0
         fraction = 1.0 - math.exp(halvings / FOOTPRINT_HALF_LIFE_S)
         track.l += fraction * (l - track.l)
         track.w += fraction * (w - track.w)
@@ -136,7 +135,7 @@ def absorb(
     """All that a match or a birth does besides the Kalman update."""
     l, w, h = max(box[L], MIN_SIZE_M), max(box[W], MIN_SIZE_M), max(box[H], MIN_SIZE_M)
     l, w, yaw = max(l, w), min(l, w), box[YAW] + (w > l) * math.pi / 2.0
-    _filter_size(track, box[Z] - h / 2.0, l, w, h, max(1.0 / settings.fps, t - track.last_match))
+    _filter_size(track, box[Z], l, w, h, max(1.0 / settings.fps, t - track.last_match))
 
     entry = log[counters.logged & (len(log) - 1)]
     entry.t, entry.residual, entry.previous = t, residual, track.last_entry
