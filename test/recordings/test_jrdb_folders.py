@@ -215,6 +215,15 @@ FAULTS = {
     "hall.json: frame 000000.pcd: .*missing required field `cx`": lambda data: edit_objects(
         data, "labels", lambda one: one["box"].pop("cx")
     ),
+    "hall.json: line 1, column 1: broken": lambda data: edit_text(
+        folder_of(data, "labels") / "hall.json", lambda text: ""
+    ),
+    "hall.json: not UTF-8": lambda data: (folder_of(data, "labels") / "hall.json").write_bytes(
+        (folder_of(data, "labels") / "hall.json").read_bytes().replace(b"an:1", b"an:\xe9")
+    ),
+    "hall.json: frame 0: a label_id has no id": lambda data: edit_objects(
+        data, "labels", lambda one: one.update(label_id="pedestrian")
+    ),
     "has frame 59, but .*hall.csv ends at frame 49": lambda data: edit_rows(
         data, lambda rows: rows[:51]
     ),

@@ -1,5 +1,6 @@
 """Tracks through `pedeval export` and `pedeval score`."""
 
+import gzip
 import shutil
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import pytest
 
 from ped_tracker_ros import InputError
 from scenes import metrics, pedeval, small_recording
+from tracker_eval_ros.recordings import files
 from tracker_eval_ros.recordings.jrdb_index import TEST
 from tracker_eval_ros.recordings.track_files import (
     read_csv_tracks,
@@ -25,6 +27,11 @@ BOX = "1,2,0.8,0.7,0.5,1.7,0"
 @pytest.fixture
 def hall():
     return small_recording().sequences[0]
+
+
+@pytest.fixture(params=[files.BLOCK_CHARACTERS, 1], ids=["one block", "a block a line"])
+def any_blocks(request, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_CHARACTERS", request.param)
 
 
 def read(tmp_path, hall, text, **options):
@@ -82,11 +89,11 @@ def test_files_named_by_jrdbs_index(tmp_path, hall):
 
 
 @pytest.mark.parametrize("text", ["", "\n", HEADER, HEADER + ",,,,\n"])
-def test_an_empty_file_is_a_tracker_that_saw_nobody(tmp_path, hall, text):
+def test_an_empty_file_is_a_tracker_that_saw_nobody(tmp_path, hall, any_blocks, text):
     assert read(tmp_path, hall, text).counts.tolist() == [0] * 60
 
 
-def test_ids_of_any_kind_stay_apart_and_negative_ones_go(tmp_path, hall):
+def test_ids_of_any_kind_stay_apart_and_negative_ones_go(tmp_path, hall, any_blocks):
     ids = [
         "7",
         "7a",
@@ -113,6 +120,34 @@ def test_other_classes_and_frames_from_one(tmp_path, hall):
     assert read(tmp_path, hall, text, first_frame=1).frames.tolist() == [59]
 
 
+def test_classes_are_judged_over_the_whole_file(tmp_path, hall, any_blocks):
+    def ids_of(*classes):
+        rows = [f"{name},0,{number},{BOX},1" for number, name in enumerate(classes)]
+        return read(tmp_path, hall, f"class,{HEADER}" + "\n".join(rows)).ids.tolist()
+
+    assert ids_of("car", "car", "Person", "car", "pedestrian", "bus") == [2, 4]
+    assert ids_of("3", "3") == [0, 1]
+    with pytest.raises(InputError, match="line 2: no class is 'pedestrian', but there are several"):
+        ids_of("3", "3", "4")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("\0" * 100, "no header"), (HEADER + "1" * 3 * 2**20, "over the limit of 1 MB for one line")],
+    ids=["zeros", "no line end"],
+)
+def test_what_is_no_table_is_refused(tmp_path, hall, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, hall, text)
+
+
+def test_the_limit_holds_for_what_a_gzipped_file_unpacks_to(tmp_path, hall, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    (tmp_path / "hall.csv.gz").write_bytes(gzip.compress(HEADER.encode() + b"\n" * 1000))
+    with pytest.raises(InputError, match=r"over the limit of .* for one file"):
+        read_csv_tracks(tmp_path / "hall.csv.gz", hall)
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -127,9 +162,10 @@ def test_other_classes_and_frames_from_one(tmp_path, hall):
         (f"0,,{BOX},1", "line 2: the id is missing"),
         (f"0,1.23457E+15,{BOX},1", "a spreadsheet rounded"),
         (f"900,1,{BOX},1", "line 2: frame 900 is not in hall"),
+        (f"0,1,{BOX},1\r\n# note\r\n0,2", "line 4: 2 values, not 10"),
     ],
 )
-def test_a_bad_row_is_named(tmp_path, hall, rows, message):
+def test_a_bad_row_is_named(tmp_path, hall, any_blocks, rows, message):
     with pytest.raises(InputError, match=f"hall.csv: .*{message}"):
         read(tmp_path, hall, HEADER + rows)
 

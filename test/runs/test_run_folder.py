@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+from ped_tracker_ros import InputError
 from ped_tracker_ros.trackers.registry import BUILT_IN
 from scenes import PEDEVAL, assert_same_tracks, metrics, pedeval, small_recording
 from tracker_eval_ros.cli.trackers import parameter_file
@@ -123,6 +124,16 @@ def test_a_file_cut_off_anywhere_yields_its_whole_batches(tmp_path):
         (tmp_path / "b.arrows").write_bytes(whole[:size])
         lengths.append(len(read_columns(tmp_path / "b.arrows").get("value", ())))
     assert (lengths, set(lengths)) == (sorted(lengths), {0, 4, 8, 12})
+
+
+def test_finished_tracks_that_lost_their_last_batches_are_not_scored(data, tmp_path):
+    assert run(data, tmp_path / "run") == 0
+    opened = Run.open(tmp_path / "run")
+    path = opened.table_path("tracks", "pedreftrack", "hall")
+    first_batch = {name: values[:9].copy() for name, values in read_columns(path).items()}
+    ColumnWriter(path).append(first_batch)
+    with pytest.raises(InputError, match=r"hall\.arrows: missing or cut off"):
+        opened.tracks("pedreftrack", opened.sequence("hall"))
 
 
 def test_a_full_disk_is_one_line_and_leaves_an_incomplete_run(data, tmp_path):

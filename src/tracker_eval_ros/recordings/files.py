@@ -23,10 +23,6 @@ BLOCK_CHARACTERS = 2**20
 _NOT_FINITE = re.compile(rb"(?:NaN|Infinity|-Infinity)(?=[\s,\]}])")
 
 
-def not_utf8(path: Path) -> InputError:
-    return InputError(f"{path}: not UTF-8 text; save it as UTF-8")
-
-
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_FILE_BYTES >> 30} GB for one file")
@@ -38,7 +34,7 @@ def _reading(path: Path) -> Iterator[None]:
         _check_size(path, path.stat().st_size)
         yield
     except UnicodeDecodeError:
-        raise not_utf8(path) from None
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -63,8 +59,9 @@ def read_text(path: Path, limit: int = -1) -> str:
 def mapped(path: Path) -> memoryview:
     """A file's bytes, in memory that the system can take back."""
     with path.open("rb") as file:
-        is_empty = not file.peek(1)  # which mmap refuses
-        return memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        if not file.peek(1):  # mmap refuses an empty file
+            return memoryview(b"")
+        return memoryview(mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ))
 
 
 def read_json(path: Path, kind: type[Document]) -> Document:
@@ -73,6 +70,7 @@ def read_json(path: Path, kind: type[Document]) -> Document:
     Parts declared as `msgspec.Raw` stay in the file until they are decoded.
     """
     with _reading(path):
+        _check_utf8(path)
         data = mapped(path)
         data = data[3:] if data[:3].tobytes() == codecs.BOM_UTF8 else data
         try:
@@ -83,18 +81,25 @@ def read_json(path: Path, kind: type[Document]) -> Document:
             raise InputError(f"{path}: {_locate_syntax_error(data) or error}") from None
 
 
+def _check_utf8(path: Path) -> None:
+    """msgspec would not, in the parts that it leaves raw."""
+    with path.open(encoding="utf-8", newline="") as stream:
+        while stream.read(BLOCK_CHARACTERS):
+            pass
+
+
 def _decode(data: memoryview, kind: type[Document]) -> Document:
     decoder = msgspec.json.Decoder(kind, strict=False)
     try:
         return decoder.decode(data)
-    except msgspec.DecodeError:  # searching every file for them would take as long as decoding
+    except msgspec.DecodeError:  # only now, as the search takes longer than decoding
         return decoder.decode(_NOT_FINITE.sub(b"null", data))
 
 
 def _locate_syntax_error(data: memoryview) -> str:
-    """msgspec gives no line and column."""
+    """msgspec gives no line and column. The hooks keep nothing, and take numbers of any length."""
     try:
-        json.loads(str(data, "utf-8"), object_pairs_hook=lambda _: None)
+        json.loads(str(data, "utf-8"), object_pairs_hook=lambda _: None, parse_int=float)
     except json.JSONDecodeError as error:
         return f"line {error.lineno}, column {error.colno}: broken or cut-off JSON ({error.msg})"
     return ""

@@ -17,7 +17,7 @@ from ped_tracker_ros.core.ids import id_number
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.ros.detections import DEFAULT_CLASSES, class_set
 from tracker_eval_ros.recordings.blocks import Pile
-from tracker_eval_ros.recordings.files import not_utf8, read_json
+from tracker_eval_ros.recordings.files import read_json
 from tracker_eval_ros.recordings.odometry import frame_number
 from tracker_eval_ros.tables import UNKNOWN, BoxTable
 
@@ -70,10 +70,8 @@ class BoxFile:
 def _frame_objects(frame: str, raw: msgspec.Raw, path: Path) -> list[_Object]:
     try:
         return _FRAME.decode(raw)
-    except msgspec.ValidationError as error:
+    except msgspec.DecodeError as error:
         raise InputError(f"{path}: frame {frame}: {error}") from None
-    except UnicodeDecodeError:
-        raise not_utf8(path) from None
 
 
 class _Objects:

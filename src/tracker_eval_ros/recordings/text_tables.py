@@ -126,6 +126,7 @@ def split_tables(
 
 
 def _header_names(line: str, separator: str) -> list[str]:
+    line = line.replace("\0", "?")  # at which Python 3.10's reader raises
     cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator), [])
     return [re.sub(r"[\s-]+", "_", cell.strip(' #"\n').lower()) for cell in cells]
 
@@ -137,9 +138,8 @@ def read_tables(path: Path, required: tuple[str, ...]) -> Iterator[TextTable]:
     if not start.strip() and not any(map(str.strip, blocks)):
         return iter(())
     nearest: list[str] = []
-    for number, line in enumerate(
-        islice(io.StringIO(start[:MAX_TITLE_CHARACTERS]), MAX_TITLE_LINES), 1
-    ):
+    top = islice(io.StringIO(start[:MAX_TITLE_CHARACTERS]), MAX_TITLE_LINES)
+    for number, line in enumerate(top, 1):
         for separator in SEPARATORS:
             names = _header_names(line, separator)
             if set(required) <= set(names):

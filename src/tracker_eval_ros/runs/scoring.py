@@ -155,6 +155,7 @@ def _score_sequences(
         results[job] = summaries
         run.write_records("events", *job, outcomes)
         progress("scoring", len(results), len(names) * len(trackers))
+    shared_scorer.cache_clear()  # the report needs the memory
     return {tracker: {name: results[tracker, name] for name in names} for tracker in trackers}
 
 
