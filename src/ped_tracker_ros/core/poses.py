@@ -44,13 +44,8 @@ def rotate(pose: Floats, x: float, y: float, z: float, sign: float) -> tuple[flo
     )
 
 
-@kernel
-def transform_boxes(boxes: Floats, pose: Floats, inverse: bool) -> Floats:
-    """Boxes moved into the pose's parent frame or, as the exact inverse, out of it.
-
-    Centres take the full rotation. Boxes stay upright, so yaw takes only the heading.
-    """
-    moved = boxes.copy()
+@subkernel
+def _move(boxes: Floats, pose: Floats, inverse: bool) -> None:
     heading = quaternion_yaw(pose[3], pose[4], pose[5], pose[6])
     for row in range(len(boxes)):
         x, y, z = boxes[row, X], boxes[row, Y], boxes[row, Z]
@@ -59,21 +54,31 @@ def transform_boxes(boxes: Floats, pose: Floats, inverse: bool) -> Floats:
         else:
             x, y, z = rotate(pose, x, y, z, 1.0)
             x, y, z = x + pose[0], y + pose[1], z + pose[2]
-        moved[row, X], moved[row, Y], moved[row, Z] = x, y, z
-        moved[row, YAW] = wrap_angle(boxes[row, YAW] + (-heading if inverse else heading))
+        boxes[row, X], boxes[row, Y], boxes[row, Z] = x, y, z
+        boxes[row, YAW] = wrap_angle(boxes[row, YAW] + (-heading if inverse else heading))
+
+
+@kernel
+def transform_boxes(boxes: Floats, pose: Floats, inverse: bool) -> Floats:
+    """Boxes moved into the pose's parent frame or, as the exact inverse, out of it.
+
+    Centres take the full rotation. Boxes stay upright, so yaw takes only the heading.
+    """
+    moved = boxes.copy()
+    _move(moved, pose, inverse)
     return moved
 
 
 @kernel
+def _move_frames(boxes: Floats, offsets: Ints, poses: Floats, inverse: bool) -> None:
+    for frame in range(len(poses)):
+        _move(boxes[offsets[frame] : offsets[frame + 1]], poses[frame], inverse)
+
+
 def transform_frames(boxes: Floats, offsets: Ints, poses: Floats, inverse: bool) -> Floats:
     """`transform_boxes` for a whole sequence, with one pose per frame."""
-    moved = np.empty_like(boxes)
-    for frame in range(len(poses)):
-        first = offsets[frame]
-        part = transform_boxes(boxes[first : offsets[frame + 1]], poses[frame], inverse)
-        for row in range(len(part)):
-            for column in range(part.shape[1]):
-                moved[first + row, column] = part[row, column]
+    moved = boxes.copy()
+    _move_frames(moved, offsets, poses, inverse)
     return moved
 
 
