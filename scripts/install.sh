@@ -11,7 +11,8 @@ if [ ! -x .venv/bin/uv ]; then
     "${PYTHON:-python3}" -m venv ${AMENT_PREFIX_PATH:+--system-site-packages} .venv
     .venv/bin/python -m pip install --quiet --constraint requirements/development.txt uv
 fi
-install() { .venv/bin/uv pip install --quiet --python .venv/bin/python "$@"; }
+# Bytecode halves the start-up of every node and command, and uv leaves it out unless asked.
+install() { .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python "$@"; }
 has() { .venv/bin/python -c "import $1" 2>/dev/null; }
 extras=$([ "$purpose" = run ] || echo "dask,test,dev")
 
