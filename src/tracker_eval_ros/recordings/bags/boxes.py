@@ -123,22 +123,23 @@ class BoxCollector:
             raise InputError(f"{self._what}: over the limit of {MAX_FRAMES} frames")
         if self._size is not None:
             stamp, frame, rows = _decode_poses(data, self._ros1)
+            self._rows.add(rows)
         else:
             message = self._decode(data)
-            stamp, frame, rows = message.stamp_ns, message.frame_id, message.rows[:, :_ROW_WIDTH]
+            stamp, frame, rows = message.stamp_ns, message.frame_id, message.rows
             if self._batch_bytes > _BATCH_BYTES:
-                self._read_texts()
+                self._store_batch()
             self._batch.append(message)
             self._batch_bytes += len(data)
         self._stamps.append(stamp)
         self._times.append(time)
         self._frames.append(frame)
         self._counts.append(len(rows))
-        self._rows.add(rows)
 
-    def _read_texts(self) -> None:
-        """Classes and ids, of many messages at once: with few boxes, the calls are the cost."""
+    def _store_batch(self) -> None:
+        """Many messages at once, as with few boxes the calls are the cost."""
         batch, known = self._batch, self._class_numbers
+        self._rows.add(np.concatenate([each.rows[:, :_ROW_WIDTH] for each in batch]))
         texts = np.concatenate([each.texts for each in batch])
         starts = offsets_from_counts([len(each.data) for each in batch])[:-1]
         shifts = np.repeat(starts, [len(each.texts) for each in batch])
@@ -186,7 +187,7 @@ class BoxCollector:
         if not self._stamps:
             raise InputError(f"{self._what}: cut off before its first whole message")
         if self._batch:
-            self._read_texts()
+            self._store_batch()
         offsets = offsets_from_counts(self._counts)
         ids = self._ids.take() if self._with_ids else np.full(offsets[-1], UNKNOWN)
         table = BoxTable(offsets, ids, self._rows.take())
