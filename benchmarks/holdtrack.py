@@ -28,6 +28,7 @@ MEASURES = ("HOTA", "DetRe", *HEADLINES)
 ABLATIONS = {
     "nothing": {},
     "shadows": {"body_radius_m": 0.0},
+    "pull into the shadow": {"shadow_pull": 0.0},
     "learning noise, misses and clutter": {"learn_detector": False},
     "field of view": {"blind_sector_deg": 360.0},
     "range": {"range_weight": 0.0},
@@ -35,7 +36,7 @@ ABLATIONS = {
     "scores in existence": {"score_weight": 0.0},
     "penalty for misses in plain view": {"miss_penalty": 0.0},
     "drifting error": {"drift_ratio": 0.0},
-    "quiet walking model": {"walking_noise": 0.38},
+    "quiet walking model": {"walking_noise": 0.35},
     "size and height in matching": {"shape_weight": 0.0},
     "coupling of yaw and path": {"heading_weight": 0.0},
     "odometry error": {"odometry_noise": 0.0},

@@ -126,6 +126,37 @@ def test_a_hidden_person_turns_with_their_companion():
     assert sideways_speed() > sideways_speed(companion_rate=0.0) + 0.05
 
 
+def test_someone_who_stays_unseen_is_drawn_into_the_shadow():
+    def people_at(t):
+        return [person(3.0, 0.0), *([person(6.0, 0.45)] if t < 2 else [])]
+
+    def y_after_a_second(**parameters):
+        last = play(people_at, 3, min_on_target=0, **parameters)[-1]
+        return last.boxes[row_at(last, 6.0, 0.3, 1.0), 1]
+
+    assert 0.0 < y_after_a_second() < y_after_a_second(shadow_pull=0) - 0.01
+
+
+def newcomers_first_box(box):
+    """After ten seconds with adults on level ground."""
+
+    def people_at(t):
+        return [*(person(3.0, y) for y in (-2.0, 0.0, 2.0)), *([box] if t >= 10 else [])]
+
+    last = play(people_at, 10, min_existence=0)[-1]
+    return last.boxes[row_at(last, box[0], box[1])]
+
+
+def test_a_newcomers_size_starts_from_the_usual_one():
+    assert 1.7 < newcomers_first_box(person(-3.0, 0.0, height=1.76))[5] < 1.76
+
+
+@pytest.mark.parametrize(("z", "height"), [(0.55, 1.1), (4.85, 1.7)], ids=["child", "upstairs"])
+def test_an_unusual_newcomer_is_taken_as_detected(z, height):
+    box = newcomers_first_box([-3.0, 0.0, z, 0.7, 0.5, height, 0.0, 0.9])
+    assert box[[2, 5]] == pytest.approx([z, height], abs=0.01)
+
+
 def test_a_flickering_ghost_scores_far_below_a_person():
     def people_at(t):
         ghost = [person(0.0, 5.0, score=0.55)] if round(t * 15) % 4 == 0 else []

@@ -10,7 +10,16 @@ from tracker_eval_ros.recordings.load import load_recording
 from tracker_eval_ros.studies.perturbation import load_conditions, perturb
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-TARGETS = {"crowd": {"HOTA": 52.5, "continuity": 99, "initialisation": 66}, "kitti": {"HOTA": 52.5}}
+TARGETS = {
+    "crowd": {
+        "HOTA": 52.5,
+        "continuation": 78,
+        "recovery": 88,
+        "continuity": 99,
+        "initialisation": 66,
+    },
+    "kitti": {"HOTA": 52.5},
+}
 
 
 @pytest.fixture(scope="module")
@@ -42,24 +51,6 @@ def test_the_defaults_reach_the_targets(ours, dataset):
         if ours.percent[name] < least
     }
     assert not missed
-
-
-@pytest.fixture(scope="module")
-def on_crowd(benchmark, shared):
-    crowd = load_recording(shared / "data/crowd")
-    return [benchmark.Trial(name, crowd.sequences, crowd.fps).percent for name in benchmark.PAIR]
-
-
-@pytest.mark.xfail(strict=True, reason="missed by 2 to 3 points; see docs/holdtrack.md")
-@pytest.mark.parametrize(("test", "target"), [("continuation", 78), ("recovery", 88)])
-def test_the_defaults_reach_the_targets_for_gaps(on_crowd, test, target):
-    assert on_crowd[1][test] >= target
-
-
-def test_gaps_are_bridged_far_more_often_than_by_pedreftrack(on_crowd):
-    theirs, ours = on_crowd
-    assert ours["continuation"] > theirs["continuation"] + 20
-    assert ours["recovery"] > theirs["recovery"] + 10
 
 
 def test_accuracy_is_not_bought_by_hiding_people(benchmark, recording, ours):

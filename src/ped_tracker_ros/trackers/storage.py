@@ -1,10 +1,8 @@
 """Track state as one structured array whose first rows are alive, and the arrays of a result."""
 
-from typing import TypeAlias
-
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Record, Records
+from ped_tracker_ros.core.arrays import Bools, Floats, Record, Records
 from ped_tracker_ros.core.boxes import YAW, H, L, W, X, Y, Z
 from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.trackers.base import Tracks
@@ -21,10 +19,6 @@ PUBLISHED = np.dtype(
     ],
     align=True,
 )
-
-# The fields of `Tracks`, in order, as a kernel returns them.
-Output: TypeAlias = tuple[Ints, Floats, Floats, Floats, Bools]
-OutputWithCovariances: TypeAlias = tuple[Ints, Floats, Floats, Floats, Bools, Floats]
 
 
 def as_tracks(rows: Records) -> Tracks:
@@ -76,15 +70,3 @@ def boxes_of(tracks: Records) -> Floats:
     for row in range(len(tracks)):
         write_box(tracks[row], boxes[row])
     return boxes
-
-
-@subkernel
-def new_output(count: int) -> Output:
-    """Unfilled ids, boxes, scores, velocities and coasting flags for `count` tracks."""
-    return (
-        np.empty(count, np.int64),
-        np.empty((count, 7)),
-        np.empty(count),
-        np.empty((count, 2)),
-        np.empty(count, np.bool_),
-    )

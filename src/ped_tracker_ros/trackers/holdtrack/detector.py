@@ -6,13 +6,14 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Record, Records
 from ped_tracker_ros.core.boxes import SCORE, YAW, H, L, W, X, Y, Z, wrap_angle
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.trackers.holdtrack.state import (
     AXIS,
     DETECTOR,
     GAP_CLASSES,
     PLACE,
     SCORE_BINS,
+    SHAPE_SIZE,
     SIGHTS,
 )
 
@@ -30,12 +31,13 @@ MAX_CLUTTER = 3.0  # or hours in an empty hall would count against the first per
 ANY_SCORE_WEIGHT, STANDER_WEIGHT, STEADY_STREAK_S = 0.03, 0.2, 0.45  # in learning the scores
 TRUSTED_EVIDENCE = 0.7
 WHITE_RATIO = 0.25  # variance of white noise over that of jitter, the rest of which is drift
-NOISE_PER_WEAKNESS = 0.45
+NOISE_PER_WEAKNESS = 0.5
 # Until learnt, in plain view and hidden: the chance of a first miss, and returns per second, which
 # halve after RETURNS_HALVE_S. They weigh as much as this many detections and returns.
 MISS_IN_VIEW, MISS_HIDDEN = 0.07, 0.5
 RETURNS_IN_VIEW, RETURNS_HIDDEN, RETURNS_HALVE_S = 6.3, 1.4, 0.7
 PRIOR_HITS, PRIOR_RETURNS = 1000.0, 11.0
+SURE = 0.999  # no miss is impossible
 GAP_CLASS_MIDDLES_S = (0.0, 0.1, 0.3, 0.8, 1.8)
 # How far each sight is from plain view towards hidden.
 HIDDEN_SHARES = (0.0, 0.55, 1.0, 0.45)
@@ -47,25 +49,26 @@ def new_detector() -> Records:
     detector["jitter"][..., MEAN] = 0.05, 0.03, 0.07, 0.03, 0.15, 0.035
     detector["jitter"][..., WEIGHT] = 10.0
     detector["spread"] = 0.08, 10.0
+    detector["variety"] = 0.04, 30.0
     detector["alignment"] = 0.5, 10.0
     detector["birth_share"] = USUAL_BIRTH_SHARE, 200.0
     return detector
 
 
-@subkernel
+@leaf
 def learn_mean(running: Floats, sample: float, memory: float) -> None:
     running[WEIGHT] = min(running[WEIGHT] + 1.0, memory)
     running[MEAN] += (sample - running[MEAN]) / running[WEIGHT]
 
 
-@subkernel
+@leaf
 def _learn_deviation(running: Floats, error: float) -> None:
     """From absolute errors, cut off, so that a wrong match does little harm."""
     learn_mean(running, min(ABSOLUTE_TO_SIGMA * abs(error), MAX_DEVIATIONS * running[MEAN]), MEMORY)
     running[MEAN] = max(running[MEAN], MIN_DEVIATION)
 
 
-@subkernel
+@leaf
 def _score_bin(score: float) -> int:
     score = min(max(score, 1e-6), 1.0 - 1e-6)
     share = (math.log(score / (1.0 - score)) - LOWEST_LOGIT) / (HIGHEST_LOGIT - LOWEST_LOGIT)
@@ -94,14 +97,14 @@ def rate_scores(detector: Record, detections: Floats) -> Floats:
     return strengths
 
 
-@subkernel
+@leaf
 def position_noise(detector: Record, strength: float) -> float:
     """The variance of a detection's white noise; a weak detection has more."""
     variance: float = WHITE_RATIO * detector.jitter[PLACE, MEAN] ** 2
     return variance * math.exp(-NOISE_PER_WEAKNESS * strength)
 
 
-@subkernel
+@leaf
 def position_drift(detector: Record, settings: Record) -> float:
     """The variance of the detector's drifting error."""
     return float(settings.drift_ratio * detector.jitter[PLACE, MEAN] ** 2)
@@ -120,13 +123,13 @@ def detection_chances(detector: Record, settings: Record) -> Floats:
                 prior = -math.expm1(-returns / (1.0 + age / RETURNS_HALVE_S) / settings.fps)
                 weight = PRIOR_RETURNS / prior
             hits, misses = detector.hits[gap, sight], detector.misses[gap, sight]
-            chances[gap, sight] = (hits + weight * prior) / (hits + misses + weight)
+            chances[gap, sight] = min((hits + weight * prior) / (hits + misses + weight), SURE)
             if hits + misses > COUNT_MEMORY:
                 detector.hits[gap, sight], detector.misses[gap, sight] = 0.9 * hits, 0.9 * misses
     return chances
 
 
-@subkernel
+@leaf
 def _learn_misses(detector: Record, track: Record) -> None:
     """A person who is found again was there all along, so each miss in the gap was a true one."""
     detector.hits[track.gap_class, track.sight] += 1.0
@@ -136,12 +139,12 @@ def _learn_misses(detector: Record, track: Record) -> None:
                 detector.misses[gap, sight] += track.misses[gap, sight]
 
 
-@subkernel
+@leaf
 def shape_of(box: Floats) -> tuple[float, float, float, float]:
     return box[L], box[W], box[H], box[Z] - box[H] / 2.0
 
 
-@subkernel
+@leaf
 def _learn_noise(detector: Record, track: Record, box: Floats, strength: float) -> None:
     """From differences between raw detections, which no setting of the filters can bias."""
     for part, value in enumerate(shape_of(box)):
@@ -168,7 +171,15 @@ def _learn_noise(detector: Record, track: Record, box: Floats, strength: float) 
         )
 
 
-@subkernel
+@leaf
+def _learn_usual_shape(detector: Record, track: Record) -> None:
+    for part in range(SHAPE_SIZE):
+        learn_mean(detector.usual[part], track.shape[part], MEMORY)
+        squared = (track.shape[part] - detector.usual[part, MEAN]) ** 2
+        learn_mean(detector.variety[part], squared + track.shape_variance[part], MEMORY)
+
+
+@leaf
 def learn_from_match(
     detector: Record, track: Record, box: Floats, strength: float, settings: Record
 ) -> None:
@@ -176,25 +187,28 @@ def learn_from_match(
     moving = min(1.0, (track.vx**2 + track.vy**2) / WALKING_M_S**2)
     steady = min(1.0, track.streak / settings.fps / STEADY_STREAK_S)
     detector.scores[_score_bin(box[SCORE])] += steady * steady * (STANDER_WEIGHT + moving)
-    if settings.learn_detector and track.evidence > TRUSTED_EVIDENCE:
-        _learn_misses(detector, track)
-        _learn_noise(detector, track, box, strength)
+    if track.evidence > TRUSTED_EVIDENCE:
+        if settings.learn_detector:
+            _learn_misses(detector, track)
+            _learn_noise(detector, track, box, strength)
+        if steady == 1.0:
+            _learn_usual_shape(detector, track)
 
 
-@subkernel
+@leaf
 def learn_births(detector: Record, taken: Bools) -> None:
     for matched in taken:
         learn_mean(detector.birth_share, 0.0 if matched else 1.0, MEMORY)
 
 
-@subkernel
+@leaf
 def clutter(detector: Record) -> float:
     """How often a detection starts a track, relative to the usual."""
     share = detector.birth_share[MEAN] + MIN_BIRTH_SHARE
     return float(min(share / (USUAL_BIRTH_SHARE + MIN_BIRTH_SHARE), MAX_CLUTTER))
 
 
-@subkernel
+@leaf
 def remember(track: Record, box: Floats) -> None:
     """Keep what `_learn_noise` compares the next detection with."""
     if track.gap_s > 0.0:

@@ -3,7 +3,7 @@
 import math
 
 from ped_tracker_ros.core.arrays import Floats, Record
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.jit import leaf
 from ped_tracker_ros.trackers.holdtrack.state import GAP_CLASSES, GAP_EDGES_S, IN_VIEW, SIGHTS
 
 # Log odds of being a person at the median score and the usual clutter: for one detection, and
@@ -15,17 +15,17 @@ EVIDENCE_S = 0.23
 MIN_EVIDENCE = -30.0
 
 
-@subkernel
+@leaf
 def _genuine(track: Record) -> float:
     return 1.0 / (1.0 + math.exp(-max(track.evidence, MIN_EVIDENCE)))
 
 
-@subkernel
+@leaf
 def existence(track: Record) -> float:
     return float(track.present * _genuine(track))
 
 
-@subkernel
+@leaf
 def _close_gap(track: Record) -> None:
     if track.streak == 0:
         for gap in range(GAP_CLASSES):
@@ -35,7 +35,7 @@ def _close_gap(track: Record) -> None:
     track.present, track.gap_s = 1.0, 0.0
 
 
-@subkernel
+@leaf
 def start_existence(
     track: Record, strength: float, clutter: float, doubt: float, settings: Record
 ) -> None:
@@ -45,7 +45,7 @@ def start_existence(
     _close_gap(track)
 
 
-@subkernel
+@leaf
 def predict_existence(track: Record, dt: float, chances: Floats, settings: Record) -> None:
     track.gap_class = 0
     for edge in GAP_EDGES_S:
@@ -56,7 +56,7 @@ def predict_existence(track: Record, dt: float, chances: Floats, settings: Recor
     track.present *= math.exp(-dt * leave_rate)
 
 
-@subkernel
+@leaf
 def count_hit(
     track: Record, strength: float, clutter: float, doubt: float, dt: float, settings: Record
 ) -> None:
@@ -67,7 +67,7 @@ def count_hit(
     _close_gap(track)
 
 
-@subkernel
+@leaf
 def count_miss(track: Record, dt: float, settings: Record) -> None:
     """Bayes' rule: a miss says little about someone who was unlikely to be detected."""
     track.streak = 0

@@ -11,7 +11,7 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Record
 from ped_tracker_ros.core.filters import predict_covariance
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.trackers.holdtrack.state import (
     EE,
     EX,
@@ -33,12 +33,12 @@ from ped_tracker_ros.trackers.holdtrack.state import (
 )
 
 TAIL = 4.0  # degrees of freedom of Student's t; `_density` has its power written out
-MIN_WEIGHT = 1e-9
-BORN_WEIGHTS, BORN_SPEED_M_S = (0.22, 0.55, 0.23), 0.72
-STANDING_S, WALKING_S, TURNING_S = 7.0, 18.0, 0.5  # mean time in each mode
+MIN_WEIGHT, MIN_SPEED_VARIANCE = 1e-9, 1e-6
+BORN_WEIGHTS, BORN_SPEED_M_S = (0.22, 0.55, 0.23), 0.5
+STANDING_S, WALKING_S, TURNING_S = 7.8, 22.0, 0.5  # mean time in each mode
 STOP_SHARE = 0.16  # of manoeuvres, those that end in standing
-SLOWING_S = 2.5
-DRIFT_S = 0.22  # how long the detector's error lasts
+SLOWING_S = 2.0
+DRIFT_S = 0.36  # how long the detector's error lasts
 
 
 class Transition(NamedTuple):
@@ -69,7 +69,7 @@ def transition(dt: float, drift: float, odometry: float) -> Transition:
     )
 
 
-@subkernel
+@leaf
 def _summarise(track: Record) -> None:
     modes, weights = track.modes, track.weights
     x = y = vx = vy = variance = 0.0
@@ -82,7 +82,7 @@ def _summarise(track: Record) -> None:
     track.x, track.y, track.vx, track.vy, track.variance = x, y, vx, vy, variance
 
 
-@subkernel
+@leaf
 def start_motion(track: Record, x: float, y: float, noise: float, drift: float) -> None:
     modes = track.modes
     for m in range(MODES):
@@ -95,7 +95,7 @@ def start_motion(track: Record, x: float, y: float, noise: float, drift: float) 
     _summarise(track)
 
 
-@subkernel
+@leaf
 def _mix(track: Record, switches: Floats, before: Floats) -> None:
     """Each mode starts from a blend of the modes that may have led to it."""
     modes, weights = track.modes, track.weights
@@ -117,7 +117,7 @@ def _mix(track: Record, switches: Floats, before: Floats) -> None:
                 _add_outer_product(track, m, p, v, e, half)
 
 
-@subkernel
+@leaf
 def _add_outer_product(track: Record, m: int, p: float, v: float, e: float, scale: float) -> None:
     modes = track.modes
     modes[m, PP] += scale * p * p
@@ -128,7 +128,7 @@ def _add_outer_product(track: Record, m: int, p: float, v: float, e: float, scal
     modes[m, EE] += scale * e * e
 
 
-@subkernel
+@leaf
 def predict(track: Record, step: Transition, scratch: Floats, settings: Record) -> None:
     """`scratch` has the shape of `track.modes`."""
     _mix(track, step.switches, scratch)
@@ -155,7 +155,7 @@ def predict(track: Record, step: Transition, scratch: Floats, settings: Record) 
     _summarise(track)
 
 
-@subkernel
+@leaf
 def _innovation(
     track: Record, m: int, x: float, y: float, noise: float
 ) -> tuple[float, float, float]:
@@ -164,13 +164,13 @@ def _innovation(
     return x - modes[m, PX] - modes[m, EX], y - modes[m, PY] - modes[m, EY], variance
 
 
-@subkernel
+@leaf
 def _density(dx: float, dy: float, variance: float) -> float:
     base = 1.0 + (dx * dx + dy * dy) / (TAIL * variance)
     return 1.0 / (2.0 * math.pi * variance * base * base * base)
 
 
-@subkernel
+@leaf
 def likelihood(track: Record, x: float, y: float, noise: float) -> float:
     """The density, per m², of this track's detection at (x, y)."""
     total = 0.0
@@ -180,7 +180,7 @@ def likelihood(track: Record, x: float, y: float, noise: float) -> float:
     return total
 
 
-@subkernel
+@leaf
 def correct(track: Record, x: float, y: float, noise: float) -> None:
     modes, weights, total = track.modes, track.weights, 0.0
     for m in range(MODES):
@@ -202,7 +202,28 @@ def correct(track: Record, x: float, y: float, noise: float) -> None:
     _summarise(track)
 
 
-@subkernel
+@leaf
+def revise_velocity(track: Record, m: int, dvx: float, dvy: float) -> None:
+    """Change a mode's velocity, and its position by as much as an error in one implies."""
+    modes = track.modes
+    lever_s = modes[m, PV] / max(modes[m, VV], MIN_SPEED_VARIANCE)
+    for axis, change in enumerate((dvx, dvy)):
+        modes[m, VX + axis] += change
+        modes[m, PX + axis] += lever_s * change
+
+
+@leaf
+def lean(track: Record, slope_x: float, slope_y: float) -> None:
+    """Bayes' rule for evidence whose log likelihood rises by these slopes, per metre."""
+    modes = track.modes
+    for m in range(MODES):
+        for axis, slope in enumerate((slope_x, slope_y)):
+            modes[m, PX + axis] += modes[m, PP] * slope
+            modes[m, VX + axis] += modes[m, PV] * slope
+    _summarise(track)
+
+
+@leaf
 def chance_within(track: Record, radius: float) -> float:
     """Roughly, the chance that the person is within `radius` of the track's position."""
     modes, total = track.modes, 0.0
@@ -212,7 +233,7 @@ def chance_within(track: Record, radius: float) -> float:
     return total
 
 
-@subkernel
+@leaf
 def position_covariance(track: Record) -> tuple[float, float, float]:
     """xx, xy and yy. Doubt between walking on and stopping stretches it along the path."""
     modes = track.modes

@@ -3,7 +3,7 @@
 import math
 
 from ped_tracker_ros.core.arrays import Record, Records
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.jit import leaf
 from ped_tracker_ros.trackers.holdtrack.detector import MEAN, TRUSTED_EVIDENCE, WEIGHT, learn_mean
 from ped_tracker_ros.trackers.holdtrack.state import GROUND_CELLS
 
@@ -16,7 +16,7 @@ MIN_RANGE_DEVIATION_M = 2.0
 FAR_DEVIATIONS, FULLY_FAR_AFTER = 3.15, 1.5
 
 
-@subkernel
+@leaf
 def _cell(track: Record, scene: Record) -> int:
     """The grid wraps around, so its size is fixed; after a long drive it all counts as trodden."""
     x = math.floor((track.x - scene.origin_x) / CELL_M + 0.5)
@@ -24,7 +24,7 @@ def _cell(track: Record, scene: Record) -> int:
     return int((x % GROUND_CELLS) * GROUND_CELLS + y % GROUND_CELLS)
 
 
-@subkernel
+@leaf
 def _step_off_trodden_ground(track: Record, trodden_share: float, settings: Record) -> None:
     """Someone unseen has probably left, unless those who are seen often break new ground too."""
     stays = track.present * (1.0 - EXIT_CHANCE * trodden_share)
@@ -32,7 +32,7 @@ def _step_off_trodden_ground(track: Record, trodden_share: float, settings: Reco
     track.present = explores / (explores + 1.0 - stays)
 
 
-@subkernel
+@leaf
 def visit_places(tracks: Records, scene: Record, settings: Record) -> None:
     """Learn from the people who are seen, and doubt unseen ones who go where nobody has been."""
     for row in range(len(tracks)):
@@ -52,7 +52,7 @@ def visit_places(tracks: Records, scene: Record, settings: Record) -> None:
                 _step_off_trodden_ground(track, scene.trodden_share[MEAN], settings)
 
 
-@subkernel
+@leaf
 def range_doubt(scene: Record, x: float, y: float, settings: Record) -> float:
     """Log odds against a detection far beyond the range at which people are steadily detected."""
     if math.isnan(scene.x) or scene.range[WEIGHT] < MIN_RANGE_SAMPLES:

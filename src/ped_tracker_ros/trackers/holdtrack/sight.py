@@ -6,15 +6,9 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Record, Records
 from ped_tracker_ros.core.boxes import X, Y
-from ped_tracker_ros.core.jit import subkernel
+from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.trackers.holdtrack.existence import existence
-from ped_tracker_ros.trackers.holdtrack.state import (
-    HIDDEN,
-    IN_VIEW,
-    NO_SENSOR,
-    PARTLY_HIDDEN,
-    SECTORS,
-)
+from ped_tracker_ros.trackers.holdtrack.state import IN_VIEW, NO_SENSOR, SECTORS
 
 BEARINGS = 1024  # a power of two
 BEARINGS_PER_RADIAN = BEARINGS / (2.0 * math.pi)
@@ -28,7 +22,7 @@ MAX_SENSOR_SPEED_M_S = 30.0
 BIRTHS_TO_JUDGE_VIEW, BIRTHS_TO_FORGET_VIEW = 15, 200
 
 
-@subkernel
+@leaf
 def odometry_variance(scene: Record, x: float, y: float, dt: float, settings: Record) -> float:
     """How far the whole world may seem to shift while the sensor moves to (x, y)."""
     moved = math.hypot(x - scene.x, y - scene.y)
@@ -37,7 +31,7 @@ def odometry_variance(scene: Record, x: float, y: float, dt: float, settings: Re
     return float((settings.odometry_noise * min(moved / dt, MAX_SENSOR_SPEED_M_S)) ** 2 * dt)
 
 
-@subkernel
+@leaf
 def move_sensor(scene: Record, x: float, y: float) -> None:
     """Trackers are not told where the sensor points, so the direction of travel stands in."""
     if math.isnan(x - scene.x):
@@ -48,7 +42,7 @@ def move_sensor(scene: Record, x: float, y: float) -> None:
         scene.way_x, scene.way_y = x, y
 
 
-@subkernel
+@leaf
 def _polar(scene: Record, x: float, y: float) -> tuple[float, float]:
     """Range, and a positive bearing from the sensor's heading, in bins."""
     x, y = x - scene.x, y - scene.y
@@ -56,22 +50,24 @@ def _polar(scene: Record, x: float, y: float) -> tuple[float, float]:
     return max(math.sqrt(x * x + y * y), MIN_RANGE_M), bearing
 
 
-@subkernel
+@leaf
 def _sector(bearing: float) -> int:
     return (int(bearing) & (BEARINGS - 1)) * SECTORS // BEARINGS
 
 
-@subkernel
+@leaf
 def _half_width(radius: float, distance: float) -> float:
     return BEARINGS_PER_RADIAN * min(radius / distance, 1.0)
 
 
-@subkernel
-def _hidden_share(depths: Floats, distance: float, bearing: float, radius: float) -> float:
-    spacing, blocked = 2.0 * _half_width(radius, distance) / RAYS, 0
+@leaf
+def _shade(depths: Floats, distance: float, bearing: float, radius: float) -> tuple[float, float]:
+    """The hidden share of a disc, and its slope per metre to the left, by least squares."""
+    spacing, blocked, moment = 2.0 * _half_width(radius, distance) / RAYS, 0, 0
     for ray in range(-(RAYS // 2), RAYS // 2 + 1):
-        blocked += depths[int(bearing + ray * spacing) & (BEARINGS - 1)] < distance
-    return blocked / RAYS
+        hidden = depths[int(bearing + ray * spacing) & (BEARINGS - 1)] < distance
+        blocked, moment = blocked + hidden, moment + ray * hidden
+    return blocked / RAYS, 6.0 * moment / ((RAYS * RAYS - 1) * radius)
 
 
 @subkernel
@@ -93,7 +89,7 @@ def _blind_sectors(scene: Record, detections: Floats, settings: Record) -> Bools
 
 @subkernel
 def look(tracks: Records, detections: Floats, scene: Record, settings: Record) -> None:
-    """Set each track's sight.
+    """Set each track's sight and shade.
 
     Everyone is drawn into a buffer of the nearest range along each bearing. That takes linear
     time, where testing pairs would not.
@@ -101,6 +97,7 @@ def look(tracks: Records, detections: Floats, scene: Record, settings: Record) -
     if math.isnan(scene.x):
         for row in range(len(tracks)):
             tracks[row].sight, tracks[row].out_of_view = NO_SENSOR, False
+            tracks[row].shade_x = tracks[row].shade_y = 0.0
         return
     depths = np.empty(BEARINGS)
     depths[:] = np.inf
@@ -116,12 +113,8 @@ def look(tracks: Records, detections: Floats, scene: Record, settings: Record) -
     for row in range(len(tracks)):
         track, distance, bearing = tracks[row], polar[row, 0], polar[row, 1]
         radius = math.sqrt(settings.body_radius_m**2 + track.variance)
-        hidden = _hidden_share(depths, distance, bearing, radius)
-        track.sight = (
-            HIDDEN
-            if hidden > HIDDEN_FROM
-            else PARTLY_HIDDEN
-            if hidden > PARTLY_HIDDEN_FROM
-            else IN_VIEW
-        )
+        hidden, slope = _shade(depths, distance, bearing, radius)
+        track.sight = IN_VIEW + (hidden > PARTLY_HIDDEN_FROM) + (hidden > HIDDEN_FROM)
+        track.shade_x = slope * (scene.y - track.y) / distance
+        track.shade_y = slope * (track.x - scene.x) / distance
         track.out_of_view = blind[_sector(bearing)]

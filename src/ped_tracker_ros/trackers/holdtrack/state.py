@@ -13,37 +13,37 @@ POSITIVE = 1e-6
 @dataclass(frozen=True)
 class HoldTrackParameters(TrackerParameters):
     min_existence: float = parameter(
-        0.095, "", "existence at which a track is published", maximum=1.0, tune=(0.03, 0.6)
+        0.125, "", "existence at which a track is published", maximum=1.0, tune=(0.03, 0.6)
     )
     min_on_target: float = parameter(
-        0.3, "", "least chance that a coasting box is on its person", maximum=1.0, tune=(0.1, 0.7)
+        0.24, "", "least chance that a coasting box is on its person", maximum=1.0, tune=(0.1, 0.7)
     )
     always_publish_after_s: float = parameter(
         0.3, "s", "unbroken detections that publish a track whatever their scores"
     )
     memory_s: float = parameter(
-        6.5, "s", "an unseen track is kept at most this long", maximum=60.0, tune=(2.0, 10.0)
+        5.6, "s", "an unseen track is kept at most this long", maximum=60.0, tune=(2.0, 10.0)
     )
     standing_noise: float = parameter(
-        0.068, "m/√s", "wander of a standing person", maximum=100.0, tune=(0.02, 0.2)
+        0.052, "m/√s", "wander of a standing person", maximum=100.0, tune=(0.02, 0.2)
     )
     walking_noise: float = parameter(
-        0.107, "m/s/√s", "change of velocity in a steady walk", maximum=100.0, tune=(0.05, 0.4)
+        0.13, "m/s/√s", "change of velocity in a steady walk", maximum=100.0, tune=(0.05, 0.4)
     )
     turning_noise: float = parameter(
-        0.38, "m/s/√s", "change of velocity in a manoeuvre", maximum=100.0, tune=(0.25, 1.5)
+        0.35, "m/s/√s", "change of velocity in a manoeuvre", maximum=100.0, tune=(0.25, 1.5)
     )
     size_noise: float = parameter(
-        0.0075, "m/√s", "change of a person's size", maximum=100.0, tune=(0.003, 0.05)
+        0.007, "m/√s", "change of a person's size", maximum=100.0, tune=(0.003, 0.05)
     )
     drift_ratio: float = parameter(
-        1.7, "", "variance of the detector's drift over its jitter", maximum=100.0, tune=(0.5, 5.0)
+        1.3, "", "variance of the detector's drift over its jitter", maximum=100.0, tune=(0.5, 5.0)
     )
     birth_density: float = parameter(
         0.005, "1/m²", "new tracks expected in a frame", minimum=POSITIVE, tune=(0.001, 0.03)
     )
     shape_weight: float = parameter(
-        0.82, "", "weight of size and height in matching", maximum=100.0, tune=(0.2, 2.0)
+        1.0, "", "weight of size and height in matching", maximum=100.0, tune=(0.2, 2.0)
     )
     score_weight: float = parameter(
         0.9, "", "weight of a score's rank in existence", maximum=10.0, tune=(0.4, 3.0)
@@ -52,7 +52,7 @@ class HoldTrackParameters(TrackerParameters):
         1.6, "1/s", "log odds lost while missed in plain view", maximum=100.0, tune=(0.5, 10.0)
     )
     leave_rate: float = parameter(
-        0.018,
+        0.015,
         "1/s",
         "rate at which people leave",
         minimum=POSITIVE,
@@ -65,11 +65,14 @@ class HoldTrackParameters(TrackerParameters):
     body_radius_m: float = parameter(
         0.2, "m", "radius that casts a person's shadow", maximum=10.0, tune=(0.12, 0.4)
     )
+    shadow_pull: float = parameter(
+        0.45, "", "how far a miss moves a person into shadow", maximum=2.0, tune=(0.15, 1.0)
+    )
     blind_sector_deg: float = parameter(
         90.0, "°", "least empty arc taken as out of view; 360: none", minimum=5.0, maximum=360.0
     )
     exit_weight: float = parameter(
-        0.8, "", "doubt of an unseen person on untrodden ground", maximum=10.0, tune=(0.2, 2.0)
+        0.45, "", "doubt of an unseen person on untrodden ground", maximum=10.0, tune=(0.2, 2.0)
     )
     range_weight: float = parameter(
         2.5, "", "doubt of a detection far beyond the usual range", maximum=100.0, tune=(0.3, 5.0)
@@ -78,7 +81,7 @@ class HoldTrackParameters(TrackerParameters):
         0.009, "√s", "error of the odometry per m/s of the sensor's speed", maximum=10.0
     )
     box_growth: float = parameter(
-        0.5, "1/m", "growth of the footprint with doubt of its place", maximum=100.0
+        0.7, "1/m", "growth of the footprint with doubt of its place", maximum=100.0
     )
     heading_weight: float = parameter(
         1.0,
@@ -116,6 +119,7 @@ TRACK = np.dtype(
     [
         ("id", np.int64),
         *[(name, np.float64) for name in ("x", "y", "vx", "vy", "variance")],  # over all modes
+        *[(name, np.float64) for name in ("pace_x", "pace_y", "age_s")],  # its mean velocity
         ("weights", np.float64, (MODES,)),
         ("modes", np.float64, (MODES, MODE_SIZE)),
         ("shape", np.float64, (SHAPE_SIZE,)),
@@ -132,6 +136,8 @@ TRACK = np.dtype(
         ("streak", np.int64),  # detections in a row
         ("gap_class", np.int64),
         ("sight", np.int64),
+        # How fast its hidden share would grow, per metre along x and y.
+        *[(name, np.float64) for name in ("shade_x", "shade_y")],
         ("misses", np.float64, (GAP_CLASSES, SIGHTS)),  # of the current gap
         ("cell", np.int64),  # of the ground
         ("out_of_view", np.bool_),
@@ -149,6 +155,8 @@ DETECTOR = np.dtype(
         # Running means, each with the weight of what it has averaged.
         ("jitter", np.float64, (PLACE + 1, 2)),  # deviation from frame to frame
         ("spread", np.float64, (SHAPE_SIZE, 2)),  # deviation from a track's shape
+        ("usual", np.float64, (SHAPE_SIZE, 2)),  # people's shape
+        ("variety", np.float64, (SHAPE_SIZE, 2)),  # its variance between people
         ("alignment", np.float64, (2,)),  # of boxes with the walking direction, from -1 to 1
         ("birth_share", np.float64, (2,)),  # of all detections
     ],

@@ -7,10 +7,11 @@ import numpy as np
 from ped_tracker_ros.core.arrays import Floats, Record, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.boxes import X, Y
-from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.core.jit import kernel, leaf, subkernel
 from ped_tracker_ros.limits import MAX_COORDINATE_M
 from ped_tracker_ros.trackers.base import Frame, Tracker, Tracks
-from ped_tracker_ros.trackers.holdtrack.association import associate, follow_companions
+from ped_tracker_ros.trackers.holdtrack.association import associate
+from ped_tracker_ros.trackers.holdtrack.companions import follow_companions, update_pace
 from ped_tracker_ros.trackers.holdtrack.detector import (
     clutter,
     detection_chances,
@@ -32,6 +33,7 @@ from ped_tracker_ros.trackers.holdtrack.existence import (
 from ped_tracker_ros.trackers.holdtrack.motion import (
     chance_within,
     correct,
+    lean,
     position_covariance,
     predict,
     start_motion,
@@ -40,20 +42,23 @@ from ped_tracker_ros.trackers.holdtrack.motion import (
 from ped_tracker_ros.trackers.holdtrack.places import range_doubt, visit_places
 from ped_tracker_ros.trackers.holdtrack.shape import (
     correct_shape,
-    forget_shape,
     predict_shape,
+    start_shape,
     steer_along_box,
+    steer_into_gap,
     write_box,
 )
 from ped_tracker_ros.trackers.holdtrack.sight import look, move_sensor, odometry_variance
 from ped_tracker_ros.trackers.holdtrack.state import (
+    HIDDEN,
+    IN_VIEW,
     MODE_SIZE,
     MODES,
     SCENE,
     TRACK,
     HoldTrackParameters,
 )
-from ped_tracker_ros.trackers.storage import OutputWithCovariances, new_output, with_room
+from ped_tracker_ros.trackers.storage import PUBLISHED, as_tracks, drop_rows, with_room
 
 # Tracks age by at least this share of a frame in a step, so they end even if stamps stand still.
 MIN_AGEING = 0.1
@@ -65,7 +70,7 @@ TARGET_RADIUS_M = 0.235
 KEEP_SHARE = 0.85  # of `min_existence`, for a published track, so that it does not flicker
 
 
-@subkernel
+@leaf
 def _is_published(track: Record, settings: Record) -> bool:
     if track.streak >= max(2.0, settings.always_publish_after_s * settings.fps):
         return True
@@ -78,38 +83,31 @@ def _is_published(track: Record, settings: Record) -> bool:
 
 
 @subkernel
-def _publish(tracks: Records, detector: Record, settings: Record) -> OutputWithCovariances:
+def _publish(tracks: Records, detector: Record, settings: Record) -> Records:
     rows, count = np.empty(len(tracks), np.int64), 0
     for row in range(len(tracks)):
         rows[count] = row
         tracks[row].published = _is_published(tracks[row], settings)
         count += tracks[row].published
-    ids, boxes, scores, velocities, coasting = new_output(count)
-    covariances = np.empty((count, 2, 2))
+    published = np.empty(count, PUBLISHED)
     for slot in range(count):
-        track = tracks[rows[slot]]
-        write_box(track, boxes[slot], detector, settings)
-        ids[slot], scores[slot], coasting[slot] = track.id, existence(track), track.streak == 0
-        velocities[slot, X], velocities[slot, Y] = track.vx, track.vy
+        track, out = tracks[rows[slot]], published[slot]
+        write_box(track, out.box, detector, settings)
+        out.id, out.score, out.coasting = track.id, existence(track), track.streak == 0
+        out.velocity[X], out.velocity[Y] = track.vx, track.vy
         xx, xy, yy = position_covariance(track)
-        covariances[slot, X, X], covariances[slot, Y, Y] = (
-            COVARIANCE_SCALE * xx,
-            COVARIANCE_SCALE * yy,
-        )
-        covariances[slot, X, Y] = covariances[slot, Y, X] = COVARIANCE_SCALE * xy
-    return ids, boxes, scores, velocities, coasting, covariances
+        out.covariance[X, X], out.covariance[Y, Y] = COVARIANCE_SCALE * xx, COVARIANCE_SCALE * yy
+        out.covariance[X, Y] = out.covariance[Y, X] = COVARIANCE_SCALE * xy
+    return published
 
 
 @subkernel
 def _forget_the_lost(tracks: Records, settings: Record) -> int:
     """Move the tracks that live on to the front, and count them."""
-    count = 0
+    lost = np.empty(len(tracks), np.bool_)
     for row in range(len(tracks)):
-        if tracks[row].gap_s <= settings.memory_s and tracks[row].present >= MIN_PRESENT:
-            if count != row:
-                tracks[count] = tracks[row]
-            count += 1
-    return count
+        lost[row] = tracks[row].gap_s > settings.memory_s or tracks[row].present < MIN_PRESENT
+    return drop_rows(tracks, lost)
 
 
 @subkernel
@@ -123,7 +121,7 @@ def _predict(
         predict_shape(tracks[row], dt, odometry, settings)
 
 
-@subkernel
+@leaf
 def _match(
     track: Record,
     box: Floats,
@@ -134,20 +132,31 @@ def _match(
     settings: Record,
 ) -> None:
     remember(track, box)
+    steer_along_box(track, box, dt, detector, settings)
     correct(track, box[X], box[Y], position_noise(detector, strength))
     correct_shape(track, box, detector)
     doubt = range_doubt(scene, box[X], box[Y], settings)
     count_hit(track, strength, clutter(detector), doubt, dt, settings)
 
 
-@subkernel
+@leaf
+def _miss(track: Record, dt: float, chances: Floats, detector: Record, settings: Record) -> None:
+    """A miss says that the person is in shadow, as far as misses are likelier there."""
+    if track.streak > 0:
+        steer_into_gap(track, detector, settings)
+    odds = (1.0 - chances[track.gap_class, HIDDEN]) / (1.0 - chances[track.gap_class, IN_VIEW])
+    pull = settings.shadow_pull * math.log(odds)
+    lean(track, pull * track.shade_x, pull * track.shade_y)
+    count_miss(track, dt, settings)
+
+
+@leaf
 def _start(
     track: Record, box: Floats, strength: float, scene: Record, detector: Record, settings: Record
 ) -> None:
     noise, drift = position_noise(detector, strength), position_drift(detector, settings)
     start_motion(track, box[X], box[Y], noise, drift)
-    forget_shape(track)
-    correct_shape(track, box, detector)
+    start_shape(track, box, detector)
     doubt = range_doubt(scene, box[X], box[Y], settings)
     start_existence(track, strength, clutter(detector), doubt, settings)
     remember(track, box)
@@ -155,6 +164,7 @@ def _start(
         scene.origin_x, scene.origin_y = box[X], box[Y]
     track.id = scene.born = scene.born + 1
     track.published, track.cell = False, NO_CELL
+    track.pace_x = track.pace_y = track.age_s = 0.0
 
 
 @kernel
@@ -167,7 +177,7 @@ def _step(
     dt: float,
     sensor_x: float,
     sensor_y: float,
-) -> OutputWithCovariances:
+) -> Records:
     scene, detector, settings = scene_row[0], detector_row[0], settings_row[0]
     alive, ageing = tracks[: scene.tracks], max(dt, MIN_AGEING / settings.fps)
     strengths = rate_scores(detector, detections)
@@ -184,14 +194,13 @@ def _step(
     for row, column in enumerate(associate(alive, detections, strengths, dt, detector, settings)):
         track = alive[row]
         if column == UNMATCHED:
-            if track.streak > 0:
-                steer_along_box(track, detector, settings)
-            count_miss(track, ageing, settings)
+            _miss(track, ageing, chances, detector, settings)
         else:
             box, taken[column] = detections[column], True
             if dt == ageing:
                 learn_from_match(detector, track, box, strengths[column], settings)
             _match(track, box, strengths[column], ageing, scene, detector, settings)
+        update_pace(track, ageing)
     if settings.learn_detector and scene.born > 0:
         learn_births(detector, taken)
     visit_places(alive, scene, settings)
@@ -200,14 +209,8 @@ def _step(
 
     for column in range(len(detections)):
         if not taken[column]:
-            _start(
-                tracks[scene.tracks],
-                detections[column],
-                strengths[column],
-                scene,
-                detector,
-                settings,
-            )
+            box, strength = detections[column], strengths[column]
+            _start(tracks[scene.tracks], box, strength, scene, detector, settings)
             scene.tracks += 1
     return _publish(tracks[: scene.tracks], detector, settings)
 
@@ -231,4 +234,4 @@ class HoldTrack(Tracker[HoldTrackParameters]):
         if not (abs(x) <= MAX_COORDINATE_M and abs(y) <= MAX_COORDINATE_M):
             x = y = math.nan
         state = (self._tracks, self._scene, self._detector, self._settings)
-        return Tracks(*_step(*state, frame.detections, frame.dt, x, y))
+        return as_tracks(_step(*state, frame.detections, frame.dt, x, y))
