@@ -256,6 +256,9 @@ FAULTS = {
     "frame 0: over the limit of 5000 boxes": lambda data: edit_frames(
         data, "detections", lambda frames: {"0": frames["000000.pcd"][:1] * 5001}
     ),
+    "frame 0: more than the limit of 500 boxes lie within 2 m": lambda data: edit_frames(
+        data, "detections", lambda frames: {"0": frames["000000.pcd"][:1] * 501}
+    ),
     "frame 0: id 5 appears twice": lambda data: edit_objects(
         data, "labels", lambda one: one.update(label_id="pedestrian:5")
     ),

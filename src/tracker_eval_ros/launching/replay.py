@@ -97,7 +97,8 @@ class LaunchedReplay:
             for name in stage.nodes
         ]
         if stage.command:
-            processes.append(Process(OUTSIDE, [*_AS_A_GROUP, *stage.command], environment))
+            command = [*_AS_A_GROUP, *stage.command]
+            processes.append(Process(OUTSIDE, command, self._domain.outside_environment()))
         self.running = {process.name for process in processes}
         return processes
 

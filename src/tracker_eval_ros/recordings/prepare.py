@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ped_tracker_ros.core.boxes import SCORE, Z, usable
+from ped_tracker_ros.core.piles import PileError, refuse_piles
 from ped_tracker_ros.errors import InputError, unknown
-from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME, MAX_FRAMES
+from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME, MAX_FRAMES, MAX_PILED_BOXES
 from tracker_eval_ros.protocol.scoring import find_fault
 from tracker_eval_ros.recordings.alignment import check_alignment, check_height, check_units
 from tracker_eval_ros.recordings.model import Reading, Recording, Sequence, nominal_rate
@@ -44,6 +45,11 @@ def _filter_detections(sequence: Sequence, options: ReadOptions, notes: list[str
     if table.counts.max(initial=0) > MAX_BOXES_PER_FRAME:
         frame = table.counts.argmax()
         raise InputError(f"{what}: frame {frame}: over the limit of {MAX_BOXES_PER_FRAME} boxes")
+    for frame in np.flatnonzero(table.counts > MAX_PILED_BOXES):
+        try:
+            refuse_piles(table.boxes[table.rows(frame)])
+        except PileError as error:
+            raise InputError(f"{what}: frame {frame}: {error}") from None
     return replace(sequence, detections=table)
 
 
