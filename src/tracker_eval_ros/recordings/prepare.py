@@ -43,9 +43,9 @@ def _filter_detections(sequence: Sequence, options: ReadOptions, notes: list[str
     if good.any() and not len(table):
         notes.append(f"{what}: none has a score of {options.min_score:g} or more (see --min-score)")
     if table.counts.max(initial=0) > MAX_BOXES_PER_FRAME:
-        frame = table.counts.argmax()
+        frame = int(table.counts.argmax())
         raise InputError(f"{what}: frame {frame}: over the limit of {MAX_BOXES_PER_FRAME} boxes")
-    for frame in np.flatnonzero(table.counts > MAX_PILED_BOXES):
+    for frame in np.flatnonzero(table.counts > MAX_PILED_BOXES).tolist():
         try:
             refuse_piles(table.boxes[table.rows(frame)])
         except PileError as error:
