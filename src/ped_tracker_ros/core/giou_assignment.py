@@ -71,15 +71,20 @@ def _nearest_column(a: Floats, b: Floats, floors: Floats, columns: Records, visi
 
 
 @leaf
-def _favourite(a: Floats, row: int, b: Floats, near: Ints) -> tuple[int, float]:
-    """The box of greatest positive GIoU, which must be among the `near` ones, or UNMATCHED."""
-    best, highest = UNMATCHED, 0.0
+def _favourite(a: Floats, row: int, b: Floats, near: Ints) -> tuple[int, float, float]:
+    """The box of greatest positive GIoU or UNMATCHED, that GIoU, and a bound on the next one's.
+
+    All boxes of positive GIoU must be among the `near` ones.
+    """
+    best, highest, second = UNMATCHED, 0.0, 0.0
     for index in near:
-        if giou_ceiling(a, row, b, index) > highest:
+        value = giou_ceiling(a, row, b, index)
+        if value > highest:
             value = giou(a, row, b, index)
-            if value > highest:
-                best, highest = index, value
-    return best, highest
+        second = max(second, min(value, highest))
+        if value > highest:
+            best, highest = index, value
+    return best, highest, second
 
 
 @subkernel
@@ -96,9 +101,11 @@ def _assign_every_row(a_boxes: Floats, b_boxes: Floats) -> Ints:
         columns[index].price = tolls[index] = 0.0
 
     for root in range(height):
-        sink, value = _favourite(a, root, b, near[starts[root] : starts[root + 1]])
+        sink, value, second = _favourite(a, root, b, near[starts[root] : starts[root + 1]])
         if sink != UNMATCHED and columns[sink].owner == UNMATCHED:
-            chosen[root], row_price[root], columns[sink].owner = sink, -value, root
+            chosen[root], row_price[root], columns[sink].owner = sink, -second, root
+            # The highest toll that this row would pay keeps later searches away from its box.
+            columns[sink].price, tolls[sink] = second - value, value - second
             continue
         chosen[root], row_price[root] = UNMATCHED, 0.0
         for index in range(width):
