@@ -106,6 +106,12 @@ class BoxTable:
         columns: list[Any] = [None if each is None else each.take(rows, 0) for each in optional]
         return BoxTable(offsets, self.ids.take(rows), self.boxes.take(rows, 0), *columns)
 
+    def span(self, frames: slice) -> "BoxTable":
+        """Consecutive frames, without a copy and without the optional columns."""
+        offsets = self.offsets[frames.start : frames.stop + 1]
+        rows = slice(offsets[0], offsets[-1])
+        return BoxTable(offsets - offsets[0], self.ids[rows], self.boxes[rows])
+
     def where(self, keep: Bools) -> "BoxTable":
         """The same frames, with only some rows."""
         if keep.all():
@@ -115,6 +121,8 @@ class BoxTable:
 
     def at_frames(self, frames: Ints) -> "BoxTable":
         """A table whose frame i is `frames[i]` of this one, or empty where that is UNKNOWN."""
+        if np.array_equal(frames, np.arange(self.frame_count)):
+            return self
         counts = np.append(self.counts, 0)[frames]
         offsets = offsets_from_counts(counts)
         rows = np.arange(offsets[-1]) + np.repeat(self.offsets[frames] - offsets[:-1], counts)

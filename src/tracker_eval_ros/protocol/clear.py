@@ -19,10 +19,9 @@ def _match(
     overlaps: Overlaps, people: Ints, person_count: int, track_ids: Ints, min_iou: float
 ) -> tuple[Ints, int, int, float]:
     """Matches per person, identity switches, fragmentations, and the matches' summed IoU."""
-    labels, tracks, starts, _, track_rows, ious = overlaps
+    labels, tracks, starts, _, track_rows, ious, costs = overlaps
     matches = np.zeros(person_count, np.int64)
     last_track, last_round = matches - 1, matches - 1
-    costs = np.empty(len(ious))
     switches = fragments = this_round = 0
     total_iou = 0.0
     for frame in range(len(labels) - 1):
@@ -34,7 +33,7 @@ def _match(
             for pair in range(starts[row], starts[row + 1]):
                 bonus = CONTINUITY_BONUS * (track_ids[track_rows[pair]] == ongoing)
                 costs[pair] = -bonus - ious[pair] if ious[pair] >= min_iou - ROUNDING else FORBIDDEN
-        for slot, pair in enumerate(assign_frame(overlaps, costs, frame, 0.0)):
+        for slot, pair in enumerate(assign_frame(overlaps, frame, 0.0)):
             if pair != UNMATCHED:
                 person, track = people[labels[frame] + slot], track_ids[track_rows[pair]]
                 if matches[person] > 0:

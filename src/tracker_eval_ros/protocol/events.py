@@ -53,6 +53,19 @@ def _sort_by_person(people: Ints, person_starts: Ints, order: Ints, places: Ints
 
 
 @kernel
+def _segment_openings(
+    people: Ints, count: int, frames: Ints, places: Ints, after_hole: Bools
+) -> Bools:
+    """Per place: whether the person was not labelled just before."""
+    opens, next_frame = np.empty(len(people), np.bool_), np.empty(count, np.int64)
+    next_frame[:] = UNMATCHED
+    for row, person in enumerate(people):
+        opens[places[row]] = frames[row] != next_frame[person] or after_hole[frames[row]]
+        next_frame[person] = frames[row] + 1
+    return opens
+
+
+@kernel
 def _find_events(
     supported: Bools, opens_segment: Bools, opens_person: Bools, spans: FrameCounts
 ) -> tuple[Ints, int, Ints, Ints]:
@@ -181,11 +194,9 @@ def find_truth(
     _sort_by_person(people, person_starts, order, places)
     opens_person = np.zeros(len(order), np.bool_)
     opens_person[person_starts[:-1]] = True
-    frame_at = frames[order]
-    opens_segment = opens_person.copy()
-    opens_segment[1:] |= frame_at[1:] != frame_at[:-1] + 1
-    if after_hole is not None:
-        opens_segment |= after_hole[frame_at]
+    if after_hole is None:
+        after_hole = np.zeros(labels.frame_count, np.bool_)
+    opens_segment = _segment_openings(people, person_count, frames, places, after_hole)
     gaps, bounded, windows, anchors = _find_events(
         supported[order], opens_segment, opens_person, spans
     )

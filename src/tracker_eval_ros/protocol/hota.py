@@ -17,36 +17,42 @@ TALLIES = ("TP", "FN", "FP", "AssA", "AssRe", "AssPr", "LocA")
 
 
 @subkernel
-def _alignment_costs(overlaps: Overlaps, links: Links, lengths: Floats, track_rows: int) -> Floats:
-    """Minus IoU × how well the pair's person and track line up over the whole sequence."""
-    starts, rows, ious, of_pair = overlaps.starts, overlaps.track_rows, overlaps.ious, links.of_pair
-    track_sums, shared = np.zeros(track_rows), np.zeros(len(lengths))
-    for pair, iou in enumerate(ious):
-        track_sums[rows[pair]] += iou
-    for label in range(len(starts) - 1):
+def _add_shares(overlaps: Overlaps, frame: int, of_pair: Ints, shared: Floats) -> None:
+    """Add to each link its pair's IoU, as a share of all that the two overlap in this frame."""
+    labels, tracks, starts, columns, _, ious, _ = overlaps
+    track_sums = np.zeros(tracks[frame + 1] - tracks[frame])
+    for pair in range(starts[labels[frame]], starts[labels[frame + 1]]):
+        track_sums[columns[pair]] += ious[pair]
+    for label in range(labels[frame], labels[frame + 1]):
         label_sum = 0.0
         for pair in range(starts[label], starts[label + 1]):
             label_sum += ious[pair]
         for pair in range(starts[label], starts[label + 1]):
-            union = label_sum + track_sums[rows[pair]] - ious[pair]
+            union = label_sum + track_sums[columns[pair]] - ious[pair]
             if union > ROUNDING:
                 shared[of_pair[pair]] += ious[pair] / union
+
+
+@subkernel
+def _write_costs(overlaps: Overlaps, links: Links, lengths: Floats) -> None:
+    """Minus IoU × how well the pair's person and track line up over the whole sequence."""
+    shared = np.zeros(len(lengths))
+    for frame in range(len(overlaps.label_offsets) - 1):
+        _add_shares(overlaps, frame, links.of_pair, shared)
     for link in range(len(lengths)):
         shared[link] /= lengths[link, 0] + lengths[link, 1] - shared[link]
-    costs = np.empty(len(ious))
-    for pair, iou in enumerate(ious):
-        costs[pair] = -shared[of_pair[pair]] * iou
-    return costs
+    for pair, iou in enumerate(overlaps.ious):
+        overlaps.costs[pair] = -shared[links.of_pair[pair]] * iou
 
 
 @kernel
 def _tally(overlaps: Overlaps, links: Links, lengths: Floats) -> Floats:
     labels, tracks = overlaps.label_offsets[-1], overlaps.track_offsets[-1]
-    costs = _alignment_costs(overlaps, links, lengths, tracks)
+    _write_costs(overlaps, links, lengths)
     # A match is counted at the highest alpha it passes, and summed downwards afterwards.
     matches, tallies = np.zeros((len(lengths), len(ALPHAS))), np.zeros((len(TALLIES), len(ALPHAS)))
     for frame in range(len(overlaps.label_offsets) - 1):
-        for pair in assign_frame(overlaps, costs, frame, 0.0):
+        for pair in assign_frame(overlaps, frame, 0.0):
             if pair != UNMATCHED:
                 iou = overlaps.ious[pair]
                 alpha = min(int(iou * 20.0 + 1e-9), len(ALPHAS)) - 1
@@ -109,8 +115,7 @@ def score_hota(
     overlaps: Overlaps, links: Links, person_lengths: Ints, track_lengths: Ints
 ) -> dict[str, Any]:
     lengths = np.empty((len(links.tracks), 2))
-    lengths[:, 0] = np.repeat(person_lengths, np.diff(links.starts))
-    lengths[:, 1] = track_lengths[links.tracks]
+    lengths[:, 0], lengths[:, 1] = person_lengths[links.people], track_lengths[links.tracks]
     return _summarise(_tally(overlaps, links, lengths))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ped_tracker_ros.core.assignment import UNMATCHED, assign
 from tracker_eval_ros.protocol.links import Links
 from tracker_eval_ros.protocol.matching import Overlaps
+from tracker_eval_ros.tables import offsets_from_counts
 
 
 def _summarise(tp: int, fn: int, fp: int) -> dict[str, Any]:
@@ -25,7 +26,9 @@ def score_identity(
     overlaps: Overlaps, links: Links, track_count: int, min_iou: float
 ) -> dict[str, Any]:
     shared = np.bincount(links.of_pair[overlaps.ious >= min_iou], minlength=len(links.tracks))
-    chosen = assign(links.starts, links.tracks, -shared.astype(np.float64), track_count, 0.0)
+    order, starts = np.argsort(links.people), offsets_from_counts(np.bincount(links.people))
+    shared = shared[order]
+    chosen = assign(starts, links.tracks[order], -shared.astype(np.float64), track_count, 0.0)
     tp = int(shared[chosen[chosen != UNMATCHED]].sum())
     return _summarise(
         tp, int(overlaps.label_offsets[-1]) - tp, int(overlaps.track_offsets[-1]) - tp

@@ -9,32 +9,25 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Ints
 from ped_tracker_ros.core.jit import kernel
-from tracker_eval_ros.protocol.matching import Overlaps
+from tracker_eval_ros.protocol.matching import Overlaps, fill_numbers
 
 
 class Links(NamedTuple):
     of_pair: Ints  # each overlapping pair's link
-    starts: Ints  # person p has the links starts[p]:starts[p + 1]
-    tracks: Ints  # each link's track number
+    people: Ints  # each link's person number
+    tracks: Ints  # and its track number
 
 
 @kernel
-def find_links(
-    overlaps: Overlaps, order: Ints, person_starts: Ints, track_numbers: Ints, track_count: int
-) -> Links:
-    pair_starts, track_rows = overlaps.starts, overlaps.track_rows
-    of_pair, tracks = np.empty(len(track_rows), np.int64), np.empty(len(track_rows), np.int64)
-    starts, latest_link = np.empty(len(person_starts), np.int64), np.empty(track_count, np.int64)
-    latest_link[:] = -1
-    count = 0
-    for person in range(len(person_starts) - 1):
-        starts[person] = count
-        for place in range(person_starts[person], person_starts[person + 1]):
-            for pair in range(pair_starts[order[place]], pair_starts[order[place] + 1]):
-                track = track_numbers[track_rows[pair]]
-                if latest_link[track] < starts[person]:
-                    latest_link[track], tracks[count] = count, track
-                    count += 1
-                of_pair[pair] = latest_link[track]
-    starts[-1] = count
-    return Links(of_pair, starts, tracks[:count])
+def _write_couples(overlaps: Overlaps, people: Ints, tracks: Ints, couples: Ints) -> None:
+    for label, person in enumerate(people):
+        for pair in range(overlaps.starts[label], overlaps.starts[label + 1]):
+            couples[pair] = person * len(tracks) + tracks[overlaps.track_rows[pair]]
+
+
+def find_links(overlaps: Overlaps, people: Ints, tracks: Ints) -> Links:
+    """From the person number of each label row, and the track number of each track row."""
+    of_pair = np.empty_like(overlaps.track_rows)
+    _write_couples(overlaps, people, tracks, of_pair)
+    couples = fill_numbers(of_pair, of_pair)
+    return Links(of_pair, *np.divmod(couples, max(len(tracks), 1)))

@@ -1,7 +1,7 @@
 """Per-frame pairing of labels with detections and with tracks."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,12 +25,13 @@ class Overlaps(NamedTuple):
     columns: Ints  # the track's place within its frame
     track_rows: Ints
     ious: Floats
+    costs: Floats  # for `assign_frame`; each measure writes its own over the last one's
 
 
 @kernel
-def number_ids(ids: Ints) -> tuple[Ints, int]:
-    """Each id's number in order of first appearance, and how many there are. Faster than a sort."""
-    numbers, table, count = np.empty(len(ids), np.int64), {0: 0}, 0
+def fill_numbers(ids: Ints, numbers: Ints) -> Ints:
+    """`number_ids` into `numbers`, which may be `ids` itself. Returns the id of each number."""
+    table, count = {0: 0}, 0
     table.clear()
     # Ids recur frame after frame, so a small direct-mapped cache answers nearly every look-up.
     recent_id, recent_number = np.empty(4096, np.int64), np.empty(4096, np.int64)
@@ -43,7 +44,16 @@ def number_ids(ids: Ints) -> tuple[Ints, int]:
                 count += 1
             recent_id[slot], recent_number[slot] = key, table[key]
         numbers[row] = recent_number[slot]
-    return numbers, count
+    distinct = np.empty(count, np.int64)
+    for key, number in table.items():
+        distinct[number] = key
+    return distinct
+
+
+def number_ids(ids: Ints) -> tuple[Ints, int]:
+    """Each id's number in order of first appearance, and how many there are. Faster than a sort."""
+    numbers = np.empty(len(ids), np.int64)
+    return numbers, len(fill_numbers(ids, numbers))
 
 
 @kernel
@@ -82,7 +92,7 @@ def _largest_reach(table: Floats) -> float:
 @kernel
 def _fill_overlaps(found: Overlaps, labels: Floats, tracks: Floats) -> int:
     """The number of pairs, or -1 if `found` has no room for them."""
-    label_offsets, track_offsets, all_starts, all_columns, track_rows, ious = found
+    label_offsets, track_offsets, all_starts, all_columns, track_rows, ious, _ = found
     count = 0
     for frame in range(len(label_offsets) - 1):
         first_label, first_track = label_offsets[frame], track_offsets[frame]
@@ -110,38 +120,34 @@ def find_overlaps(
     rows = (label_offsets, track_offsets, np.empty(len(labels) + 1, np.int64))
     room = 3 * len(labels) + 1024
     while True:
-        columns, track_rows, ious = (
-            np.empty(room, np.int64),
-            np.empty(room, np.int64),
-            np.empty(room),
-        )
-        count = _fill_overlaps(Overlaps(*rows, columns, track_rows, ious), labels, tracks)
+        pairs: list[Any] = [np.empty(room, kind) for kind in (np.int64, np.int64, float, float)]
+        count = _fill_overlaps(Overlaps(*rows, *pairs), labels, tracks)
         if count >= 0:
-            return Overlaps(*rows, columns[:count], track_rows[:count], ious[:count])
+            return Overlaps(*rows, *(each[:count] for each in pairs))
         room *= 4
 
 
 @subkernel
-def assign_frame(overlaps: Overlaps, costs: Floats, frame: int, unmatched_cost: float) -> Ints:
+def assign_frame(overlaps: Overlaps, frame: int, unmatched_cost: float) -> Ints:
     """The chosen pair of each label of one frame."""
     labels, tracks = overlaps.label_offsets, overlaps.track_offsets
     starts = overlaps.starts[labels[frame] : labels[frame + 1] + 1]
-    return assign(
-        starts, overlaps.columns, costs, tracks[frame + 1] - tracks[frame], unmatched_cost
-    )
+    width = tracks[frame + 1] - tracks[frame]
+    return assign(starts, overlaps.columns, overlaps.costs, width, unmatched_cost)
 
 
 @kernel
-def _fill_accepted(overlaps: Overlaps, costs: Floats, accepted: Ints) -> None:
+def _fill_accepted(overlaps: Overlaps, min_iou: float, accepted: Ints) -> None:
+    for pair, iou in enumerate(overlaps.ious):
+        overlaps.costs[pair] = 1.0 - iou if iou >= min_iou else FORBIDDEN
     for frame in range(len(overlaps.label_offsets) - 1):
         first = overlaps.label_offsets[frame]
-        for row, pair in enumerate(assign_frame(overlaps, costs, frame, MAX_BOXES_PER_FRAME + 1.0)):
+        for row, pair in enumerate(assign_frame(overlaps, frame, MAX_BOXES_PER_FRAME + 1.0)):
             accepted[first + row] = pair if pair == UNMATCHED else overlaps.track_rows[pair]
 
 
 def accept(overlaps: Overlaps, min_iou: float) -> Ints:
     """Each label's track row or UNMATCHED: most pairs at `min_iou`, then greatest total IoU."""
-    costs = np.where(overlaps.ious >= min_iou, 1.0 - overlaps.ious, FORBIDDEN)
     accepted = np.empty(len(overlaps.starts) - 1, np.int64)
-    _fill_accepted(overlaps, costs, accepted)
+    _fill_accepted(overlaps, min_iou, accepted)
     return accepted

@@ -57,7 +57,7 @@ def score_sequence(truth: Truth, tracks: BoxTable) -> SequenceScore:
     numbers, track_count = number_ids(tracks.ids)
     lengths = np.diff(truth.person_starts)
     overlaps = find_overlaps(labels.offsets, labels.boxes, tracks.offsets, tracks.boxes)
-    links = find_links(overlaps, truth.order, truth.person_starts, numbers, track_count)
+    links = find_links(overlaps, truth.people, numbers)
     accepted = accept(overlaps, settings.accept_iou)
     outcomes = judge_events(truth, tracks, accepted)
     summary = {

@@ -1,14 +1,15 @@
 """Running one tracker over one sequence, in this process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Records
+from ped_tracker_ros.core.arrays import Floats, Ints, Records
 from ped_tracker_ros.errors import InputError, describe_error
-from ped_tracker_ros.trackers.base import Tracker, Tracks
+from ped_tracker_ros.trackers.base import Labels, Tracker, Tracks
 from ped_tracker_ros.trackers.stamped import StampedTracker
 from ped_tracker_ros.trackers.storage import with_room
 from tracker_eval_ros.protocol.scoring import find_fault
@@ -64,30 +65,33 @@ class _Packer:
         return BoxTable(offsets_from_counts(self._counts), **columns)
 
 
+def _in_world(table: BoxTable, poses: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """Each frame's ids and boxes, moved a block at a time so that they are never all held twice."""
+    for first in range(0, len(poses), PACK_EVERY):
+        frames = slice(first, first + PACK_EVERY)
+        block = table.span(frames).transformed(poses[frames])
+        for start, end in pairwise(block.offsets.tolist()):
+            yield block.ids[start:end], block.boxes[start:end]
+
+
 def track_sequence(
     tracker: Tracker[Any], sequence: Sequence, on_frames: Callable[[int], None] | None = None
 ) -> Tracked:
     """Reset the tracker and step it through `sequence`. Its errors become a `Failure`."""
-    detections, labels = sequence.detections.transformed(sequence.poses), None
+    labels: Iterator[Labels | None] = repeat(None)
     if tracker.uses_labels:
         if sequence.labels is None:
             raise InputError(f"this tracker needs labels, and {sequence.name} has none")
-        labels = sequence.labels.transformed(sequence.poses)
-    edges = detections.offsets.tolist()
-    sensors = [(x, y, z) for x, y, z in sequence.poses[:, :3].tolist()]
+        labels = _in_world(sequence.labels, sequence.poses)
+    stamps, sensors = sequence.stamps.tolist(), zip(*sequence.poses[:, :3].T.tolist(), strict=True)
     stepper, failure = StampedTracker(tracker), None
     outputs: list[Tracks] = []
-    packer = _Packer(len(sequence), 2 * len(detections))
+    packer = _Packer(len(sequence), 2 * len(sequence.detections))
     steps, done = np.empty(len(sequence), STEP), 0
     try:
         stepper.reset()
-        for frame, stamp in enumerate(sequence.stamps.tolist()):
-            truth = None
-            if labels is not None:
-                rows = labels.rows(frame)
-                truth = (labels.ids[rows], labels.boxes[rows])
-            boxes = detections.boxes[edges[frame] : edges[frame + 1]]
-            tracks, wall, cpu = stepper.step(stamp, boxes, sensors[frame], truth)
+        for frame, (_, boxes) in enumerate(_in_world(sequence.detections, sequence.poses)):
+            tracks, wall, cpu = stepper.step(stamps[frame], boxes, next(sensors), next(labels))
             outputs.append(tracks)
             steps[frame], done = (frame, len(boxes), wall, cpu, UNKNOWN, False), frame + 1
             if len(outputs) == PACK_EVERY:
