@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -58,6 +59,12 @@ def parameter(
     return field(default=default, metadata={"declaration": declaration})
 
 
+@cache
+def _layout(columns: tuple[tuple[str, str], ...]) -> np.dtype[Any]:
+    """Always the same object, or numba compares it with the first, field by field, in each call."""
+    return np.dtype(list(columns), align=True)
+
+
 @dataclass(frozen=True)
 class Parameters:
     """Base of every set of parameters; checks and converts the values it is given."""
@@ -85,5 +92,5 @@ class Parameters:
     def as_record(self) -> Records:
         """The numeric values as a one-row structured array, for kernels to read by name."""
         numbers = {name: value for name, value in self.values().items() if type(value) is not str}
-        layout = np.dtype([(name, type(value)) for name, value in numbers.items()], align=True)
+        layout = _layout(tuple((name, type(each).__name__) for name, each in numbers.items()))
         return np.array([tuple(numbers.values())], layout)

@@ -165,7 +165,7 @@ def _learn_noise(detector: Record, track: Record, box: Floats, strength: float) 
         _learn_deviation(
             detector.jitter[PLACE], (a * (box[Y] - track.last_y) - track.last_vy) / scale
         )
-    if math.hypot(track.vx, track.vy) > WALKING_M_S:
+    if track.vx**2 + track.vy**2 > WALKING_M_S**2:
         learn_mean(
             detector.alignment, math.cos(2.0 * (yaw - math.atan2(track.vy, track.vx))), MEMORY
         )

@@ -152,7 +152,8 @@ def write_box(track: Record, box: Floats, detector: Record, settings: Record) ->
     cos, sin = track.axis_cos + weight * (vx * vx - vy * vy), track.axis_sin + weight * 2 * vx * vy
     box[X], box[Y], box[Z] = track.x, track.y, shape[BOTTOM] + shape[HEIGHT] / 2.0
     # The footprint covers what is in doubt: squarer for an unsure yaw, larger for an unsure place.
-    squaring = (1.0 - min(1.0, math.hypot(cos, sin))) * (shape[LENGTH] - shape[WIDTH]) / 2.0
+    sureness = math.sqrt(min(1.0, cos * cos + sin * sin))
+    squaring = (1.0 - sureness) * (shape[LENGTH] - shape[WIDTH]) / 2.0
     growth = 1.0 + min(settings.box_growth * math.sqrt(track.variance), MAX_GROWTH)
     box[L] = min(growth * (shape[LENGTH] - squaring), MAX_BOX_SIZE_M)
     box[W] = min(growth * (shape[WIDTH] + squaring), MAX_BOX_SIZE_M)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Floats, Record, Records
+from ped_tracker_ros.core.arrays import Floats, Ints, Record, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.boxes import X, Y
 from ped_tracker_ros.core.jit import kernel, leaf, subkernel
@@ -64,10 +64,16 @@ from ped_tracker_ros.trackers.storage import PUBLISHED, as_tracks, drop_rows, wi
 MIN_AGEING = 0.1
 MIN_PRESENT = 0.01
 NO_CELL = -1
+NO_SENSOR_POSITION = (math.nan, math.nan)
 # The filter's variances, tuned for accuracy, are this much too small: measured on the tuning data.
 COVARIANCE_SCALE = 2.0
 TARGET_RADIUS_M = 0.235
 KEEP_SHARE = 0.85  # of `min_existence`, for a published track, so that it does not flicker
+
+
+@leaf
+def _ageing(dt: float, settings: Record) -> float:
+    return float(max(dt, MIN_AGEING / settings.fps))
 
 
 @leaf
@@ -167,6 +173,31 @@ def _start(
     track.pace_x = track.pace_y = track.age_s = 0.0
 
 
+@leaf
+def _correct(
+    tracks: Records,
+    matches: Ints,
+    detections: Floats,
+    strengths: Floats,
+    chances: Floats,
+    dt: float,
+    scene: Record,
+    detector: Record,
+    settings: Record,
+) -> None:
+    ageing = _ageing(dt, settings)
+    for row, column in enumerate(matches):
+        track = tracks[row]
+        if column == UNMATCHED:
+            _miss(track, ageing, chances, detector, settings)
+        else:
+            box, strength = detections[column], strengths[column]
+            if dt == ageing:
+                learn_from_match(detector, track, box, strength, settings)
+            _match(track, box, strength, ageing, scene, detector, settings)
+        update_pace(track, ageing)
+
+
 @kernel
 def _step(
     tracks: Records,
@@ -179,28 +210,23 @@ def _step(
     sensor_y: float,
 ) -> Records:
     scene, detector, settings = scene_row[0], detector_row[0], settings_row[0]
-    alive, ageing = tracks[: scene.tracks], max(dt, MIN_AGEING / settings.fps)
-    strengths = rate_scores(detector, detections)
-    _predict(
-        alive, dt, odometry_variance(scene, sensor_x, sensor_y, dt, settings), detector, settings
-    )
+    if not (abs(sensor_x) <= MAX_COORDINATE_M and abs(sensor_y) <= MAX_COORDINATE_M):
+        sensor_x, sensor_y = NO_SENSOR_POSITION
+    alive, strengths = tracks[: scene.tracks], rate_scores(detector, detections)
+    odometry = odometry_variance(scene, sensor_x, sensor_y, dt, settings)
+    _predict(alive, dt, odometry, detector, settings)
     move_sensor(scene, sensor_x, sensor_y)
     look(alive, detections, scene, settings)
     chances = detection_chances(detector, settings)
     for row in range(len(alive)):
-        predict_existence(alive[row], ageing, chances, settings)
+        predict_existence(alive[row], _ageing(dt, settings), chances, settings)
 
+    matches = associate(alive, detections, strengths, dt, detector, settings)
+    _correct(alive, matches, detections, strengths, chances, dt, scene, detector, settings)
     taken = np.zeros(len(detections), np.bool_)
-    for row, column in enumerate(associate(alive, detections, strengths, dt, detector, settings)):
-        track = alive[row]
-        if column == UNMATCHED:
-            _miss(track, ageing, chances, detector, settings)
-        else:
-            box, taken[column] = detections[column], True
-            if dt == ageing:
-                learn_from_match(detector, track, box, strengths[column], settings)
-            _match(track, box, strengths[column], ageing, scene, detector, settings)
-        update_pace(track, ageing)
+    for column in matches:
+        if column != UNMATCHED:
+            taken[column] = True
     if settings.learn_detector and scene.born > 0:
         learn_births(detector, taken)
     visit_places(alive, scene, settings)
@@ -230,8 +256,8 @@ class HoldTrack(Tracker[HoldTrackParameters]):
 
     def update(self, frame: Frame) -> Tracks:
         self._tracks = with_room(self._tracks, self._scene["tracks"].item() + len(frame.detections))
-        x, y = map(float, frame.sensor[:2]) if frame.sensor is not None else (math.nan, math.nan)
-        if not (abs(x) <= MAX_COORDINATE_M and abs(y) <= MAX_COORDINATE_M):
-            x = y = math.nan
+        sensor = NO_SENSOR_POSITION if frame.sensor is None else frame.sensor
         state = (self._tracks, self._scene, self._detector, self._settings)
-        return as_tracks(_step(*state, frame.detections, frame.dt, x, y))
+        return as_tracks(
+            _step(*state, frame.detections, frame.dt, float(sensor[0]), float(sensor[1]))
+        )
