@@ -34,10 +34,10 @@ def jrdb_sized(seed):
     return simulate(dict(zip(names, crowds, strict=True)), seed)
 
 
-def steady_crowd(detections, frames, seed):
+def steady_crowd(detections, frames, seed, sequences=1):
     """A crowd of the same density at any size, with about this many detections a frame."""
     crowd = Crowd(people=round(detections * 1.03), frames=frames, occlusion=0.0, miss_rate=0.04)
-    return simulate({"crowd": crowd}, seed)
+    return simulate({f"crowd-{index}": crowd for index in range(sequences)}, seed)
 
 
 def seconds(function, repeats=1):

@@ -1,9 +1,10 @@
 """Every feature through every interface, at 5, 80 and 800 detections a frame, on fresh seeds.
 
-python benchmarks/matrix.py [--no-hour]
+python benchmarks/matrix.py [--no-hour] [--huge]
 
-Short recordings last 30 s. The hour-long ones have 5 and 80 detections a frame: at 800, an hour
-is 43 million boxes, and past the limit for one file. The exit status is 1 if a target is missed.
+Short recordings last 30 s, and the hour-long ones have 5 and 80 detections a frame. `--huge` adds
+an hour at 800 in ten sequences, which takes 20 minutes, 12 GB of memory and 45 GB of disk. The
+exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -28,6 +29,8 @@ from tracker_eval_ros.runs.tracking import track_sequence
 
 LOADS, HOUR_LOADS = (5, 80, 800), (5, 80)
 SHORT, HOUR = 450, 54_000
+HUGE = (800, HOUR // 10, 10)
+NOT_WHEN_HUGE = ("convert", "run, from bags", "stress")  # 40 GB of bags, and twenty more runs
 WARM_UP = 90  # frames, until births and deaths balance
 SCALED = ("pedreftrack", "holdtrack")
 REPEATS = 5
@@ -114,10 +117,11 @@ def nodes(sequences, targets):
     targets.at_most("seconds until tracker_node is ready", slowest, 2)
 
 
-def commands(recording, folder):
+def commands(size, seed, folder):
     """Seconds for each whole command, with `pedreftrack` alone."""
     data, run, one = folder / "data", folder / "run", ("--trackers", "pedreftrack")
-    write_jrdb_folder(recording, data)
+    load, frames, sequences = size
+    write_jrdb_folder(steady_crowd(load, frames, seed, sequences), data)
     (folder / "limits.yaml").write_text("limits: {hota: {min: 1%}}")
     words = {
         "run": ("run", data, *one, "--out", run),
@@ -144,7 +148,8 @@ def commands(recording, folder):
     took = {}
     for name, each in words.items():
         anew = ["--no-reuse"] if each[0] in ("run", "score", "stress", "tune") else []
-        took[name] = command_seconds(*each, *anew)
+        left_out = size == HUGE and name in NOT_WHEN_HUGE
+        took[name] = "–" if left_out else command_seconds(*each, *anew)
     shutil.rmtree(folder)
     return took
 
@@ -152,19 +157,21 @@ def commands(recording, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-hour", action="store_true")
-    sizes = [(load, SHORT) for load in LOADS]
-    sizes += [] if parser.parse_args().no_hour else [(load, HOUR) for load in HOUR_LOADS]
+    parser.add_argument("--huge", action="store_true")
+    options, sizes = parser.parse_args(), [(load, SHORT, 1) for load in LOADS]
+    sizes += [] if options.no_hour else [(load, HOUR, 1) for load in HOUR_LOADS]
+    sizes += [HUGE] if options.huge else []
     seed, targets = fresh_seed(), Targets()
     sequences = [steady_crowd(load, SHORT, seed).sequences[0] for load in LOADS]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         command_seconds("demo", "--out", folder / "compiled")
-        commands(steady_crowd(5, SHORT, seed), folder / "case")  # compiles
+        commands(sizes[0], seed, folder / "case")  # compiles
         library(sequences, targets)
         growth(seed, targets)
         nodes(sequences, targets)
-        columns = [commands(steady_crowd(*size, seed), folder / "case") for size in sizes]
-        header = (f"{load}, {'30 s' if frames == SHORT else '1 h'}" for load, frames in sizes)
+        columns = [commands(size, seed, folder / "case") for size in sizes]
+        header = (f"{load}, {'30 s' if frames == SHORT else '1 h'}" for load, frames, _ in sizes)
         print_table(
             ("pedeval, s", *header),
             [(name, *(each[name] for each in columns)) for name in columns[0]],

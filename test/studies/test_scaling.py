@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+from copy import copy
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -53,6 +54,16 @@ def test_a_run_is_timed_anew_or_not_at_all(data, tmp_path, computed):
     assert not computed  # the same tracks, so the scores are reused
     assert metrics(tmp_path / "alone", "cbmot")["runtime"]["frames"] == 120
     assert_same_tracks(tmp_path / "alone", tmp_path / "spread", "ab3dmot")
+
+
+def test_workers_get_each_input_whole_and_no_file_stays_open():
+    inputs = [Shared(np.full(1000, number)) for number in range(30)]
+    with Workers(jobs=2) as workers:
+        list(workers.run(copy, [(0, (inputs[0],))]))
+        before = len(os.listdir("/proc/self/fd"))
+        given = ((each.digest, (each,)) for each in inputs for _ in range(2))
+        assert all(sent == fingerprint(got.value) for sent, got in workers.run(copy, given))
+        assert len(os.listdir("/proc/self/fd")) <= before + 8
 
 
 def test_the_last_bit_of_the_input_counts():

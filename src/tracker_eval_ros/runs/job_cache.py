@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 
 class Shared(Generic[Value]):
-    """A large input of many jobs. It is hashed once, and sent to a cluster once."""
+    """A large input of many jobs. It is hashed once, and sent to each worker once."""
 
     def __init__(self, value: Value) -> None:
         self.value, self.digest = value, fingerprint(value)

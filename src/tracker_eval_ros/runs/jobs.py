@@ -17,7 +17,8 @@ import numpy as np
 from ped_tracker_ros.core.jit import source_digest
 from ped_tracker_ros.errors import InputError, TrackerError
 from ped_tracker_ros.processes import end_with_parent
-from tracker_eval_ros.runs.job_cache import JobCache, fingerprint
+from tracker_eval_ros.runs.handover import Handover
+from tracker_eval_ros.runs.job_cache import JobCache, Shared, fingerprint
 from tracker_eval_ros.runs.manifest import Failure
 
 if TYPE_CHECKING:
@@ -60,12 +61,20 @@ class _Cores:
         self.size = size
         # Not forked: the caller may have threads, from DDS or a progress bar.
         self._pool = ProcessPoolExecutor(size, get_context("spawn"), _start_worker, (os.getpid(),))
+        self._latest: Handover | None = None
 
-    def submit(self, *call: Any) -> Any:
+    def _hand_over(self, shared: Shared[Any]) -> Handover:
+        """Jobs come input by input, and each keeps its own until it is done."""
+        if self._latest is None or self._latest.digest != shared.digest:
+            self._latest = Handover(shared)
+        return self._latest
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        sent = [self._hand_over(each) if isinstance(each, Shared) else each for each in arguments]
         # This may start a worker, which inherits the mask: Ctrl-C must not hit it mid-import.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            return self._pool.submit(*call)
+            return self._pool.submit(function, *sent)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
