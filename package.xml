@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>tracker_eval_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Choose, tune and watch a 3D pedestrian tracker on a ROS 2 robot</description>
   <maintainer email="maintainers@example.org">tracker_eval_ros maintainers</maintainer>
   <license>Apache-2.0</license>
