@@ -78,6 +78,9 @@ def test_a_stall_and_a_restart_of_each_node(bench, tmp_path, jetson):
     viewer = pedeval(bench, "monitor", "--seconds", 1)
     assert diagnostics.latest()["theirs: output"].message == f"{PEOPLE} tracks"
     assert diagnostics.latest()["board: state"].message == "61 °C, 1510 MHz, 7.5 W"
+    shown = viewer.communicate(timeout=60)[0]
+    assert "from /evaluator_node" in shown
+    assert "p95" in shown
 
     send(tracker, signal.SIGSTOP)
     stalled_at = time.time()
@@ -99,9 +102,6 @@ def test_a_stall_and_a_restart_of_each_node(bench, tmp_path, jetson):
     diagnostics.until("input: freshness", ERROR, "no frame")
     start_robot(bench)
     diagnostics.until("pedreftrack: output", OK)
-    shown = viewer.communicate(timeout=60)[0]
-    assert "from /evaluator_node" in shown
-    assert "p95" in shown
 
     bench.until(lambda: Run.open(out).steps("pedreftrack", "part-000001")["dropped"].any())
     send(monitor, signal.SIGKILL)

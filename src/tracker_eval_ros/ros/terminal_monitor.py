@@ -17,6 +17,7 @@ from tracker_eval_ros.runs.folder import Run
 
 NODE_NAME = "pedeval_monitor"
 LISTEN_S = 3.0  # a monitor speaks every second
+DISCOVERY_S = 3.0  # Fast DDS repeats an announcement that was lost only after this long
 # By node: when it last spoke, and what it said.
 _Heard: TypeAlias = dict[str, tuple[float, list[Status]]]
 
@@ -63,9 +64,10 @@ class TerminalMonitor:
 
     def _follow(self, shell: Shell) -> bool:
         """Show the evaluator nodes that are running. False if none is."""
-        listener, start = DiagnosticsListener(shell.node), time.monotonic()
+        listener = DiagnosticsListener(shell.node)
+        give_up_at = time.monotonic() + DISCOVERY_S + LISTEN_S
         heard: _Heard = {}
-        while shell.running and (heard or time.monotonic() - start < LISTEN_S):
+        while shell.running and (heard or time.monotonic() < give_up_at):
             time.sleep(TICK_S)
             now, spoken = time.monotonic(), listener.take()
             heard |= {name: (now, spoken[name]) for name in spoken if NODE_NAME not in name}
