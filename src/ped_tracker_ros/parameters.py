@@ -60,7 +60,7 @@ def parameter(
 
 
 @cache
-def _layout(columns: tuple[tuple[str, str], ...]) -> np.dtype[Any]:
+def _layout(columns: tuple[tuple[str, str], ...]) -> "np.dtype[Any]":
     """Always the same object, or numba compares it with the first, field by field, in each call."""
     return np.dtype(list(columns), align=True)
 
