@@ -3,7 +3,7 @@
 python benchmarks/matrix.py [--no-hour] [--huge]
 
 Short recordings last 30 s, and the hour-long ones have 5 and 80 detections a frame. `--huge` adds
-an hour at 800 in ten sequences, which takes 20 minutes, 12 GB of memory and 45 GB of disk. The
+an hour at 800 in ten sequences, which takes 15 minutes, 15 GB of memory and 65 GB of disk. The
 exit status is 1 if a target is missed.
 """
 
