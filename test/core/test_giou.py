@@ -88,7 +88,7 @@ def test_every_pair_is_within_the_reach_of_its_own_giou(affinity_of, reach, seed
 @given(seeds, st.integers(0, 30), st.integers(0, 30), spreads, st.booleans())
 def test_the_assignment_has_scipys_total(seed, height, width, spread, on_a_lattice):
     a, b = np.split(random_boxes(seed, height + width, spread, on_a_lattice), [height])
-    values, partners = matrix(giou, a, b), assign_by_giou(a, b)
+    values, partners = matrix(giou, a, b), assign_by_giou(solids(a), solids(b))
     (rows,) = np.nonzero(partners != UNMATCHED)
     assert len(set(partners[rows])) == len(rows) == min(height, width)
     best = values[linear_sum_assignment(values, maximize=True)].sum()

@@ -10,7 +10,7 @@ import numpy as np
 from ped_tracker_ros.core.arrays import Floats, Ints, Records
 from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.gating import near_pairs
-from ped_tracker_ros.core.giou import giou, giou_ceiling, giou_reach, solids
+from ped_tracker_ros.core.giou import giou, giou_ceiling, giou_reach
 from ped_tracker_ros.core.jit import kernel, leaf, subkernel
 
 # A row that the current search has reached, and the path cost up to it less its price.
@@ -88,9 +88,8 @@ def _favourite(a: Floats, row: int, b: Floats, near: Ints) -> tuple[int, float, 
 
 
 @subkernel
-def _assign_every_row(a_boxes: Floats, b_boxes: Floats) -> Ints:
-    a, b = solids(a_boxes), solids(b_boxes)
-    starts, near, _ = near_pairs(a_boxes, b_boxes, giou_reach(a, b, 0.0))
+def _assign_every_row(a: Floats, b: Floats) -> Ints:
+    starts, near, _ = near_pairs(a[:2].T.copy(), b[:2].T.copy(), giou_reach(a, b, 0.0))
     height, width = a.shape[1], b.shape[1]
     chosen, row_price = np.empty(height, np.int64), np.empty(height)
     columns, visits = np.empty(width, _COLUMN), np.empty(height, _VISIT)
@@ -134,10 +133,10 @@ def _assign_every_row(a_boxes: Floats, b_boxes: Floats) -> Ints:
 
 @kernel
 def assign_by_giou(a: Floats, b: Floats) -> Ints:
-    """For each box of `a` its box of `b`, or UNMATCHED if `b` has too few."""
-    if len(a) <= len(b):
+    """For each box of the `solids` table `a` its box of `b`, or UNMATCHED if `b` has too few."""
+    if a.shape[1] <= b.shape[1]:
         return _assign_every_row(a, b)
-    partners = np.empty(len(a), np.int64)
+    partners = np.empty(a.shape[1], np.int64)
     partners[:] = UNMATCHED
     for column, row in enumerate(_assign_every_row(b, a)):
         partners[row] = column

@@ -46,9 +46,8 @@ class AB3DMOTParameters(TrackerParameters):
 @subkernel
 def _associate(tracks: Records, detections: Floats, min_giou: float) -> Ints:
     """The threshold comes after the assignment, so distant pairs have a say in it."""
-    boxes = boxes_of(tracks)
-    matches = assign_by_giou(boxes, detections)
-    predicted, detected = solids(boxes), solids(detections)
+    predicted, detected = solids(boxes_of(tracks)), solids(detections)
+    matches = assign_by_giou(predicted, detected)
     for row in range(len(tracks)):
         if matches[row] != UNMATCHED and giou(predicted, row, detected, matches[row]) < min_giou:
             matches[row] = UNMATCHED

@@ -70,3 +70,11 @@ def boxes_of(tracks: Records) -> Floats:
     for row in range(len(tracks)):
         write_box(tracks[row], boxes[row])
     return boxes
+
+
+@subkernel
+def centres_of(tracks: Records) -> Floats:
+    centres = np.empty((len(tracks), 2))
+    for row in range(len(tracks)):
+        centres[row, X], centres[row, Y] = tracks[row].x, tracks[row].y
+    return centres

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Floats, Ints, Records
+from ped_tracker_ros.core.arrays import Bools, Floats, Ints, Records
 
 LOAD_BIN = 5
 LATE_SHARE = 0.01  # of frames that may miss the budget, which makes it a limit on p99
@@ -42,6 +42,12 @@ def answer_times(steps: Records) -> Ints:
     return times
 
 
+def missed_budget(steps: Records, budget_ms: float) -> Bools:
+    """Which frames were late or dropped."""
+    missed: Bools = (answer_times(steps) > budget_ms * 1e6) | steps["dropped"]
+    return missed
+
+
 def load_bins(loads: Ints) -> Ints:
     """Bins are 0, 1–5, 6–10 and so on."""
     return -(-np.maximum(loads, 0) // LOAD_BIN)
@@ -50,7 +56,7 @@ def load_bins(loads: Ints) -> Ints:
 def budget_tallies(steps: Records, budget_ms: float, top_load: int) -> Floats:
     """2×bins: the frames in each load bin, and those of them that were late or dropped."""
     bins, size = load_bins(steps["load"]), -(-top_load // LOAD_BIN) + 1
-    late = (answer_times(steps) > budget_ms * 1e6) | steps["dropped"]
+    late = missed_budget(steps, budget_ms)
     return np.array([np.bincount(bins, None, size), np.bincount(bins, late, size)], np.float64)
 
 

@@ -13,7 +13,7 @@ def row_blocks(count: int) -> Iterator[slice]:
     return (slice(first, first + BLOCK_ROWS) for first in range(0, count, BLOCK_ROWS))
 
 
-class Pile:
+class GrowingArray:
     """An array of unknown length. It grows in place, where joining parts would hold them twice."""
 
     def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
@@ -23,15 +23,15 @@ class Pile:
         self._bytes += np.ascontiguousarray(rows, self._dtype).data
 
     def take(self) -> NDArray[Any]:
-        """All the rows, which leaves the pile empty."""
+        """All the rows, which leaves it empty."""
         taken, self._bytes = self._bytes, bytearray()
         return np.frombuffer(taken, self._dtype).reshape(-1, *self._row_shape)
 
 
 def gather(blocks: Iterable[Mapping[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
     """The arrays of the same name, joined. Empty if there are no blocks."""
-    piles: dict[str, Pile] = {}
+    arrays: dict[str, GrowingArray] = {}
     for block in blocks:
         for name, rows in block.items():
-            piles.setdefault(name, Pile(rows.dtype, *rows.shape[1:])).add(rows)
-    return {name: pile.take() for name, pile in piles.items()}
+            arrays.setdefault(name, GrowingArray(rows.dtype, *rows.shape[1:])).add(rows)
+    return {name: array.take() for name, array in arrays.items()}

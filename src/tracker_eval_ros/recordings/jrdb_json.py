@@ -16,7 +16,7 @@ from ped_tracker_ros.core.boxes import SCORE, YAW
 from ped_tracker_ros.core.ids import id_number
 from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.ros.detections import DEFAULT_CLASSES, class_set
-from tracker_eval_ros.recordings.blocks import Pile
+from tracker_eval_ros.recordings.blocks import GrowingArray
 from tracker_eval_ros.recordings.files import read_json
 from tracker_eval_ros.recordings.odometry import frame_number
 from tracker_eval_ros.tables import UNKNOWN, BoxTable
@@ -80,7 +80,8 @@ class _Objects:
     def __init__(self, per_frame: dict[str, msgspec.Raw], path: Path, with_scores: bool) -> None:
         self.counts: list[int] = []
         index_of: dict[str, int] = defaultdict(count().__next__)
-        boxes, indices, unscored = Pile(np.float64, 8), Pile(np.int32), Pile(np.bool_)
+        boxes, indices = GrowingArray(np.float64, 8), GrowingArray(np.int32)
+        unscored = GrowingArray(np.bool_)
         for batch in self._batches(per_frame, path):
             rows = np.ones((len(batch), 8))
             values = chain.from_iterable(map(astuple, map(attrgetter("box"), batch)))

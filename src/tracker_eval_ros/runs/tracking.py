@@ -36,7 +36,10 @@ def find_failure(tracks: BoxTable, sequence: str) -> Failure | None:
 
 
 class _Packer:
-    """Gathers a sequence's tracks into arrays that are made once, unless they prove too short."""
+    """Gathers a sequence's tracks into arrays that are made once, unless they prove too short.
+
+    A `GrowingArray` gets no huge pages, which makes a long sequence a tenth slower.
+    """
 
     def __init__(self, frame_count: int, room: int) -> None:
         self._counts, self._frames, self._rows = np.zeros(frame_count, np.int64), 0, 0

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Bools, Records
 from ped_tracker_ros.parameters import Parameters, parameter
-from tracker_eval_ros.protocol.runtime import LATE_SHARE, answer_times
+from tracker_eval_ros.protocol.runtime import LATE_SHARE, answer_times, missed_budget
 from tracker_eval_ros.protocol.scoring import Summary
 from tracker_eval_ros.recordings.simulator import Crowd, simulate
 from tracker_eval_ros.runs.choices import TrackerChoice
@@ -99,13 +98,9 @@ class Ramp:
                 return probe
         return self._time(choice, people, self.options.frames)
 
-    def _late(self, steps: Records) -> Bools:
-        late: Bools = answer_times(steps) > self.run.settings.latency_budget_ms * 1e6
-        return late | np.asarray(steps["dropped"], np.bool_)
-
     def _hopeless(self, side: Run) -> bool:
         steps = side.steps(next(iter(side.manifest.trackers)), "crowd")
-        late = steps[self._late(steps)]
+        late = steps[missed_budget(steps, self.run.settings.latency_budget_ms)]
         costly = late["dropped"].any() or late["latency_ns"].sum() > PATIENCE_S * 1e9
         return bool(costly and len(late) > LATE_SHARE * self.options.frames)
 
@@ -119,7 +114,8 @@ class Ramp:
             if isinstance(side, Failure):
                 return side
             steps = side.steps(choice.label, "crowd")
-        times_ms, late = answer_times(steps) / 1e6, self._late(steps)
+        times_ms = answer_times(steps) / 1e6
+        late = missed_budget(steps, self.run.settings.latency_budget_ms)
         answered = np.sort(times_ms[times_ms >= 0] if (times_ms >= 0).any() else [math.inf])
         # The very frame that decides, as a value between two frames could contradict the verdict.
         p50, p99 = np.median(answered), answered[-1 - int(LATE_SHARE * len(answered))]

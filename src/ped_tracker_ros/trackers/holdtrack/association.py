@@ -12,17 +12,10 @@ from ped_tracker_ros.core.jit import subkernel
 from ped_tracker_ros.trackers.holdtrack.detector import clutter, position_noise
 from ped_tracker_ros.trackers.holdtrack.motion import likelihood
 from ped_tracker_ros.trackers.holdtrack.shape import shape_mismatch
+from ped_tracker_ros.trackers.storage import centres_of
 
 GATE_M, GATE_M_S, MAX_GATE_M = 1.5, 2.0, 4.0
 MIN_ODDS = 0.15  # a likely shape makes up for no less
-
-
-@subkernel
-def _centres(tracks: Records) -> Floats:
-    centres = np.empty((len(tracks), 2))
-    for row in range(len(tracks)):
-        centres[row, X], centres[row, Y] = tracks[row].x, tracks[row].y
-    return centres
 
 
 @subkernel
@@ -39,7 +32,7 @@ def associate(
     A pair's odds are against the track being missed and the detection being something new.
     """
     gate = min(GATE_M + GATE_M_S * dt, MAX_GATE_M)
-    starts, columns, costs = near_pairs(_centres(tracks), detections, gate)
+    starts, columns, costs = near_pairs(centres_of(tracks), detections, gate)
     noises = np.empty(len(detections))
     for column, strength in enumerate(strengths):
         noises[column] = position_noise(detector, strength)

@@ -11,6 +11,7 @@ from ped_tracker_ros.core.jit import leaf, subkernel
 from ped_tracker_ros.trackers.holdtrack.existence import existence
 from ped_tracker_ros.trackers.holdtrack.motion import revise_velocity
 from ped_tracker_ros.trackers.holdtrack.state import MODES, WALKING
+from ped_tracker_ros.trackers.storage import centres_of
 
 # Companions are told by their mean velocity over this long, since the latest may be what is wrong.
 PACE_S = 1.45
@@ -40,15 +41,14 @@ def _companionship(track: Record, other: Record) -> float:
 @subkernel
 def follow_companions(tracks: Records, dt: float, settings: Record) -> None:
     """Draw each unseen person's velocity towards that of the people alongside."""
-    places, rows, unseen = np.empty((2, len(tracks), 2)), np.empty(len(tracks), np.int64), 0
+    places, rows, unseen = np.empty((len(tracks), 2)), np.empty(len(tracks), np.int64), 0
     for row in range(len(tracks)):
-        places[0, row, X] = places[1, unseen, X] = tracks[row].x
-        places[0, row, Y] = places[1, unseen, Y] = tracks[row].y
+        places[unseen, X], places[unseen, Y] = tracks[row].x, tracks[row].y
         rows[unseen] = row
         unseen += tracks[row].streak == 0
     if unseen == 0:
         return
-    starts, columns, _ = near_pairs(places[1][:unseen], places[0], COMPANION_M)
+    starts, columns, _ = near_pairs(places[:unseen], centres_of(tracks), COMPANION_M)
     rate = -math.expm1(-dt * settings.companion_rate)
     for slot in range(unseen):
         track = tracks[rows[slot]]

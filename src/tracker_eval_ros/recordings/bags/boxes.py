@@ -31,7 +31,7 @@ from ped_tracker_ros.ros.wire import MalformedMessageError, Reader
 from tracker_eval_ros.recordings.bags.container import OpenBag
 from tracker_eval_ros.recordings.bags.stamps import Span, choose_pass, passes, period
 from tracker_eval_ros.recordings.bags.topics import POSES
-from tracker_eval_ros.recordings.blocks import Pile
+from tracker_eval_ros.recordings.blocks import GrowingArray
 from tracker_eval_ros.tables import UNKNOWN, BoxTable, offsets_from_counts
 
 MAX_CONFLICT_SHARE = 0.2
@@ -103,8 +103,8 @@ class BoxCollector:
         self._times: list[int] = []
         self._frames: list[str] = []
         self._counts: list[int] = []
-        self._rows = Pile(np.float64, _ROW_WIDTH)
-        self._ids, self._classes = Pile(np.int64), Pile(np.int32)
+        self._rows = GrowingArray(np.float64, _ROW_WIDTH)
+        self._ids, self._classes = GrowingArray(np.int64), GrowingArray(np.int32)
         self._class_numbers: dict[str, int] = {}
         self._batch: list[DetectionArray] = []
         self._batch_bytes = 0
