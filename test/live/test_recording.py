@@ -64,6 +64,18 @@ def test_boxes_are_stored_level_and_come_back_in_the_world(tmp_path):
         assert run.steps("t", sequence.name)[8].tolist() == (8, 20, 7, 6, 2_000_000, False)
 
 
+@pytest.mark.parametrize("unknown_first", [False, True])
+def test_a_node_that_has_not_said_who_it_is_changes_nothing_known(tmp_path, unknown_first):
+    known, unknown = TrackerEntry("cbmot", {"fps": 15}, "built-in"), TrackerEntry("t")
+    for number, entry in enumerate([unknown, known] if unknown_first else [known, unknown]):
+        recording = start(tmp_path)
+        recording.write(frames([2 * number, 2 * number + 1]), {"t": entry}, [])
+        recording.close().close()
+    manifest = Run.open(tmp_path).manifest
+    assert manifest.trackers["t"].parameters == {"fps": 15}
+    assert not [note for note in manifest.notes if "its parameters changed" in note]
+
+
 def test_the_oldest_parts_go_and_the_size_stays_bounded(tmp_path):
     recording, sizes = start(tmp_path, max_size_mb=1), []
     for first in range(0, 600, 5):

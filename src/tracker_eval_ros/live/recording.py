@@ -168,8 +168,10 @@ class LiveRecording:
 
     def _enter(self, run: Run, trackers: dict[str, TrackerEntry]) -> None:
         for label, entry in trackers.items():
-            if (earlier := run.manifest.trackers.get(label)) != entry:
-                if earlier is not None:
+            # A node's tracks can arrive before it says who it is, and then only its label is known.
+            earlier, unknown = run.manifest.trackers.get(label), TrackerEntry(label)
+            if earlier is None or entry not in (earlier, unknown):
+                if earlier not in (None, unknown):
                     self.note(f"{label} or its parameters changed; those given are the last")
                 run.manifest.trackers[label], self._save_at = entry, 0.0
 
