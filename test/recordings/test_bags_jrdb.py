@@ -15,6 +15,7 @@ from bag_writing import (
     write_jrdb_download,
 )
 from ped_tracker_ros.errors import InputError
+from scenes import metrics, pedeval
 from tracker_eval_ros.data.digest import sequence_digest
 from tracker_eval_ros.recordings.importing import ImportOptions, import_tracks
 from tracker_eval_ros.recordings.load import load_recording
@@ -80,9 +81,22 @@ def test_first_frames_without_a_pose_cannot_shift_a_track_file(tmp_path, recordi
     tape.write(root / "rosbags/walk.bag")
     joined = load_recording(root)
     assert_same_sequence(*joined.sequences, some_frames(walk, range(2, 40)))
-    (tmp_path / "walk.txt").write_text("")
+    (tmp_path / "walk.csv").write_text("frame,id,x,y\n")
     with pytest.raises(InputError, match="frame numbers would not match"):
-        import_tracks(tmp_path / "walk.txt", joined, ImportOptions())
+        import_tracks(tmp_path / "walk.csv", joined, ImportOptions())
+
+    run, text = tmp_path / "run", tmp_path / "out/cbmot/walk.txt"
+    assert pedeval("run", root, "--trackers", "cbmot", "--out", run) == 0
+    assert pedeval("export", run, "--format", "jrdb", "--out", tmp_path / "out") == 0
+    lines = text.read_text().splitlines()
+    assert {int(line.split()[0]) for line in lines} == set(range(2, 40))
+    text.write_text("\n".join([f"0 {lines[0].partition(' ')[2]}", *lines]))
+    for data in (root, run):
+        assert pedeval("score", data, "--tracks", f"cbmot={text}", "--out", tmp_path / "s") == 0
+        scored = metrics(tmp_path / "s", "cbmot")["combined"]
+        assert scored["counts"] == metrics(run, "cbmot")["combined"]["counts"]
+        assert scored["clear"] == pytest.approx(metrics(run, "cbmot")["combined"]["clear"], 1e-4)
+        shutil.rmtree(tmp_path / "s")
 
 
 def test_labels_without_detections_say_why_those_are_needed(tmp_path, recording):

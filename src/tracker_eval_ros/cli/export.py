@@ -69,7 +69,7 @@ def _submissions(run: Run, _: Namespace) -> Files:
         raise InputError(f"{run.path}: {unfinished} did not run to the end, so tracks are missing")
     for entry in run.manifest.sequences:
         if entry.frames != (frames := TEST_FRAMES.get(entry.name, entry.frames)):
-            kept = "; the last are left out" if entry.frames > frames else ""
+            kept = "; the last are left out" if entry.frames > frames else "; the rest are empty"
             print(f"Note: {entry.name} has {entry.frames} frames, the benchmark {frames}{kept}")
     return {f"{file_name(each)}.zip": partial(write_one, each) for each in run.manifest.trackers}
 
@@ -152,7 +152,7 @@ def main(arguments: Namespace) -> int:
     for name, write in files.items():
         with folder.writing(arguments.out / name) as path:
             write(path)
-    print(f"Wrote {len(files)} files to {arguments.out}")
+    print(f"Wrote {len(files)} file{'s' * (len(files) != 1)} to {arguments.out}")
     if unfinished := _unfinished(run):
         print(f"These did not run to the end, so their tracks are partial: {unfinished}")
     return NOT_PASSED if unfinished else DONE

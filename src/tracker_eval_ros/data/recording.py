@@ -31,6 +31,7 @@ class Sequence:
     # A row is all NaN in a frame where that sensor did not look. None: nothing is known of views.
     views: Floats | None = None
     ignored: Ignored | None = None  # None: everything in a labelled frame counts
+    numbers: Ints | None = None  # of the frames in the source's files, if some were left out
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -46,7 +47,12 @@ class Sequence:
             None if self.labelled is None else self.labelled[frames],
             None if self.views is None else self.views[frames],
             None if self.ignored is None else self.ignored.at_frames(frames),
+            self.numbers if len(frames) == len(self) else self.source_numbers(frames),
         )
+
+    def source_numbers(self, frames: Ints) -> Ints:
+        """What these frames are called in the source's files, and so by its benchmark."""
+        return frames if self.numbers is None else self.numbers[frames]
 
     def without_labels(self) -> "Sequence":
         """The same detections and poses, with no labels and nothing to ignore."""

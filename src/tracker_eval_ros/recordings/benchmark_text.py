@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Floats
+from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.core.boxes import SCORE
 from tracker_eval_ros.data.blocks import row_blocks
 from tracker_eval_ros.data.boxes import BoxTable
 from tracker_eval_ros.data.recording import Sequence
-from tracker_eval_ros.recordings.box_rows import BoxRows, read_rows
+from tracker_eval_ros.recordings.box_rows import BoxRows, count_left_out, read_rows
 from tracker_eval_ros.recordings.text_tables import read_headerless
 
 IMAGE_BOX = ("left", "top", "right", "bottom")
@@ -31,6 +31,13 @@ _JRDB_LINE = f"%d %d pedestrian 0 0 -1 -1 -1 -1 -1{' %.6f' * 8}\n"
 def read_tracking_text(path: Path, numbers: Iterable[str] = ()) -> BoxRows:
     """The rows of either benchmark, for `from_kitti` or `from_jrdb`. Raises InputError."""
     return read_rows(read_headerless(path, TRACKING_LAYOUTS, TRACKING_FORM), numbers, BOX_VALUES)
+
+
+def on_kept_frames(rows: BoxRows, numbers: Ints, first_frame: int, notes: list[str]) -> BoxRows:
+    """For a sequence that has kept only the frames with these `numbers`."""
+    kept = np.isin(rows["frame"] - first_frame, numbers)
+    rows = count_left_out(rows, kept, "in frames that the recording has left out", notes)
+    return rows.having(frame=np.searchsorted(numbers, rows["frame"] - first_frame))
 
 
 def from_kitti(boxes: Floats) -> None:
@@ -66,7 +73,7 @@ def column_order(people: BoxRows) -> str:
 def jrdb_text(tracks: BoxTable, sequence: Sequence) -> Iterable[str]:
     """World-frame tracks as the JRDB toolkit's evaluator reads them, some lines at a time."""
     boxes = tracks.transformed(sequence.poses, inverse=True).boxes
-    frames = tracks.frames
+    frames = sequence.source_numbers(tracks.frames)
     order = np.lexsort((tracks.ids, frames))
     for rows in (order[block] for block in row_blocks(len(order))):
         x, y, z, l, w, h, yaw, score = boxes[rows].T

@@ -193,7 +193,7 @@ def on_frames(
     if getattr(sequence, "renumbered", False):  # a BagSequence, whose module is slow to import
         raise InputError(
             f"{rows.origin.name}: frames of {sequence.name} were left out for lack of a pose, so "
-            "frame numbers would not match; pass --sensor-frame, or give a run folder as DATA"
+            "frame numbers would not match; give times in place of frames"
         )
     first = first_frame or 0
     frames = rows["frame"] - first

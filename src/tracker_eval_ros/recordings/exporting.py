@@ -48,6 +48,7 @@ def write_jrdb_submission(path: Path, sequences: Iterable[tuple[BoxTable, Sequen
     """The zip for the leaderboard, less the frames past a sequence's end, which it rejects."""
     with ZipFile(path, "w", ZIP_DEFLATED) as archive:
         for tracks, sequence in sequences:
-            tracks = tracks.where(tracks.frames < TEST_FRAMES.get(sequence.name, len(sequence)))
+            end = TEST_FRAMES.get(sequence.name, np.inf)
+            tracks = tracks.where(sequence.source_numbers(tracks.frames) < end)
             name = f"{SUBMISSION_FOLDER}/{index_name(sequence.name)}.txt"
             archive.writestr(name, "".join(jrdb_text(tracks, sequence)))

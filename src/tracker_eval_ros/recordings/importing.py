@@ -172,7 +172,11 @@ class _Importer:
             return Suspect(f"{bag.path}: the tracks", tracks, in_world=True)
         in_world = form == "csv"
         first_frame = options.first_frame if "frame" in rows.arrays else None
-        rows = box_rows.on_frames(box_rows.identified(rows, notes), sequence, notes, first_frame)
+        rows = box_rows.identified(rows, notes)
+        if form in TEXT_FORMATS and sequence.numbers is not None:
+            rows = benchmark_text.on_kept_frames(rows, sequence.numbers, options.first_frame, notes)
+        else:
+            rows = box_rows.on_frames(rows, sequence, notes, first_frame)
         if self.by_iou and (lacking := box_rows.lacking_for_boxes(rows)):
             raise InputError(
                 f"{rows.origin.name}: has no {', '.join(lacking)}, without which boxes cannot "

@@ -151,6 +151,7 @@ def _with_silent_frames(sequence: Sequence, rows: BoxRows, notes: list[str]) -> 
         poses=poses_at(stamps.clip(known[0], known[-1]), known, sequence.poses, int(np.ptp(known))),
         detections=sequence.detections.at_frames(own),
         views=None if sequence.views is None else sequence.views[nearest],
+        numbers=None,
     )
 
 

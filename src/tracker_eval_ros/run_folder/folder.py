@@ -69,7 +69,8 @@ def is_run_folder(path: Path) -> bool:
 
 def frame_columns(sequence: Sequence) -> Columns:
     poses = dict(zip(POSE_COLUMNS, np.ascontiguousarray(sequence.poses.T), strict=True))
-    return {"stamp_ns": sequence.stamps, **poses, "labelled": sequence.labelled_mask()}
+    numbers = {} if sequence.numbers is None else {"number": sequence.numbers}
+    return {"stamp_ns": sequence.stamps, **poses, "labelled": sequence.labelled_mask(), **numbers}
 
 
 def _sequence_from(name: str, frames: Columns, detections: BoxTable, **parts: Any) -> Sequence:
@@ -77,6 +78,8 @@ def _sequence_from(name: str, frames: Columns, detections: BoxTable, **parts: An
     poses = np.column_stack([frames[column] for column in POSE_COLUMNS])
     if parts["labels"] is not None and not frames["labelled"].all():
         parts["labelled"] = frames["labelled"].copy()
+    if "number" in frames:
+        parts["numbers"] = frames["number"].copy()
     return Sequence(name, frames["stamp_ns"].copy(), poses, detections, **parts)
 
 
