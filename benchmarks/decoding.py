@@ -17,16 +17,14 @@ from pathlib import Path
 import numpy as np
 from rosbags.highlevel import AnyReader
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from detector_messages import filled, known_store
 from ped_tracker_ros.messages.decoder import Decoder
 from ped_tracker_ros.messages.definitions import parse_definition
 from ped_tracker_ros.messages.detections import encode_detections
 from ped_tracker_ros.messages.message_types import DETECTION_3D, TYPES
 from tracker_eval_ros.recordings.bags.known_definitions import (
     known_definitions,
-    known_types,
-    message_texts,
 )
 
 DETECTIONS = 80
@@ -45,31 +43,9 @@ def best_seconds(function, number, repeats):
     return min(timeit.repeat(function, number=number, repeat=repeats)) / number
 
 
-def filled(store, node):
-    """A value with ones in every number and one entry in every list."""
-    kind, detail = node
-    if kind == Nodetype.NAME:
-        return store.types[detail](*(filled(store, each) for _, each in store.fielddefs[detail][1]))
-    if kind == Nodetype.BASE:
-        return "person" if detail[0] == "string" else 1
-    entry, length = detail
-    values = [filled(store, entry)] * max(length, 1)
-    if entry[0] == Nodetype.NAME or entry[1][0] == "string":
-        return values
-    return np.array(values, entry[1][0].replace("byte", "uint8"))
-
-
 def built_in():
     """The name, rosbags' types and our definition of each type of the table that is known."""
-    store = get_typestore(Stores.EMPTY)
-    for name in ("Time", "Duration"):
-        store.register(
-            get_types_from_msg("int32 sec\nuint32 nanosec", f"builtin_interfaces/msg/{name}")
-        )
-    for package in {name.partition("/")[0] for name in known_types()}:
-        for name, text in message_texts(package).items():
-            store.register(get_types_from_msg(text, name))
-    return [(name, store, each) for name in TYPES for each in known_definitions(name)[:1]]
+    return [(name, known_store(), each) for name in TYPES for each in known_definitions(name)[:1]]
 
 
 def from_bags(folder):

@@ -56,10 +56,11 @@ def command_seconds(*words, repeats=1):
     return seconds(lambda: subprocess.run(command, check=True, timeout=1800, **quiet), repeats)
 
 
-def command_seconds_and_bytes(*words):
+def command_seconds_and_bytes(*words, python=sys.executable):
     """The second is the peak of the summed resident memory of all its processes."""
     start, peak = time.perf_counter(), 0
-    with psutil.Popen([*PEDEVAL, *map(str, words)], stdout=subprocess.DEVNULL) as process:
+    command = [python, *PEDEVAL[1:], *map(str, words)]
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]

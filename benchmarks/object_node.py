@@ -37,7 +37,7 @@ def main():
     transform_boxes(np.empty((0, 8)), pose, False)
     rclpy.init()
     node = rclpy.create_node("object_node")
-    output = node.create_publisher(Detection3DArray, "pedreftrack/tracks", 10)
+    output = node.create_publisher(Detection3DArray, "tracker/tracks", 10)
 
     def on_odometry(message):
         p, q = message.pose.pose.position, message.pose.pose.orientation

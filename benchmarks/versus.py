@@ -8,15 +8,13 @@ Without DATA it takes a simulated crowd. The exit status is 1 if a target is mis
 import argparse
 import sys
 import time
-from dataclasses import replace
 
 import numpy as np
 
 from harness import Targets, fresh_seed, print_table, seconds, steady_crowd
 from ped_tracker_ros import create
 from peers import motrics_hota, norfair_step_seconds
-from round_trip import OBJECT_NODE, round_trips, tracker_node
-from tracker_eval_ros.data.boxes import UNKNOWN, BoxTable
+from round_trip import object_node, round_trips, tracker_node
 from tracker_eval_ros.protocol.events import find_support, find_truth
 from tracker_eval_ros.protocol.headlines import HEADLINES
 from tracker_eval_ros.protocol.intervals import estimate
@@ -77,21 +75,6 @@ def compare_scoring(sequence, fps):
     return seconds(score, PASSES), *theirs
 
 
-def at_load(sequence, load):
-    """Exactly `load` detections a frame: its own, then copies of them set 100 m aside."""
-    table, frames = sequence.detections, []
-    for frame in range(len(sequence)):
-        boxes = table.boxes[table.rows(frame)]
-        copies = [
-            boxes + np.eye(8)[1] * 100 * copy for copy in range(load // max(len(boxes), 1) + 1)
-        ]
-        frames.append(np.vstack(copies)[:load])
-    offsets = np.cumsum([0, *map(len, frames)])
-    return replace(
-        sequence, detections=BoxTable(offsets, np.full(offsets[-1], UNKNOWN), np.vstack(frames))
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?")
@@ -104,10 +87,8 @@ def main():
     sequence, fps = recording.sequences[0], recording.fps
     steps = compare_steps(sequence, fps)
     scoring, motrics, motrics_2d = compare_scoring(sequence, fps)
-    loaded = at_load(sequence, NODE_LOAD)
-    node, objects = (
-        np.median(round_trips(each, loaded)[1]) for each in (tracker_node(), OBJECT_NODE)
-    )
+    timings = round_trips([tracker_node(), object_node()], sequence, NODE_LOAD)
+    node, objects = (np.median(each.seconds) for each in timings)
     comparisons = [
         ("pedreftrack step", steps["pedreftrack"], "norfair-rs", steps["norfair-rs"], 5),
         ("holdtrack step", steps["holdtrack"], "norfair-rs", steps["norfair-rs"], 2),

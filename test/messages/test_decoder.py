@@ -146,10 +146,12 @@ def test_spoilt_bytes_never_lead_out_of_bounds(seed):
         program, _ = compile_layout(definition, ROW)
         for round_ in range(400):
             data = spoilt(messages[round_ % 4][1], rng)
-            status = k.decode_message(data, program, 1.0)[2][k.STATUS]
+            status = k.decode_message(data, program, 1.0, k.ROW_WIDTH)[2][k.STATUS]
             outcomes.add(status)
             if round_ < 80:
-                assert k.decode_message.py_func(data, program, 1.0)[2][k.STATUS] == status
+                assert (
+                    k.decode_message.py_func(data, program, 1.0, k.ROW_WIDTH)[2][k.STATUS] == status
+                )
             with suppress(MalformedMessageError):
                 found = decoder.decode(data)
                 assert len(found.ids()) == len(found)

@@ -6,18 +6,16 @@ It holds people_msgs' own two types and a made-up one, as a second package would
 import ctypes
 import hashlib
 import importlib
-import os
-import shutil
+import json
 import subprocess
 import sys
-import tempfile
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 import pytest
 
-INTERFACES = Path(__file__).parents[2] / "interfaces"
+BUILDER = Path(__file__).parents[2] / "scripts/build_messages.py"
 PACKAGE = "people_msgs"
 MESSAGES = {
     "Person": "string name\ngeometry_msgs/Point position\ngeometry_msgs/Point velocity\n"
@@ -28,22 +26,6 @@ MESSAGES = {
 }
 
 
-def _build(source, target):
-    (source / PACKAGE / "msg").mkdir(parents=True)
-    for name in ("setup.py", "pyproject.toml", "generate.cmake"):
-        shutil.copy(INTERFACES / name, source)
-    for name in ("CMakeLists.txt", "package.xml"):
-        text = (INTERFACES / "tf2_msgs" / name).read_text()
-        (source / PACKAGE / name).write_text(text.replace("tf2_msgs", PACKAGE))
-    for name, text in MESSAGES.items():
-        (source / PACKAGE / "msg" / f"{name}.msg").write_text(text + "\n")
-    uv = shutil.which("uv", path=f"{INTERFACES.parent / '.venv/bin'}:{os.environ['PATH']}")
-    pip = [uv, "pip"] if uv else [sys.executable, "-m", "pip"]
-    options = ["--python", sys.executable] if uv else []
-    subprocess.run([*pip, "install", *options, "--target", source / "built", source], check=True)
-    (source / "built").rename(target)
-
-
 @pytest.fixture(scope="session")
 def built_folder(pytestconfig):
     key = repr(
@@ -52,8 +34,8 @@ def built_folder(pytestconfig):
     cache = pytestconfig.cache.mkdir("built_messages")
     folder = cache / hashlib.sha256(key.encode()).hexdigest()[:12]
     if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=cache) as source:
-            _build(Path(source), folder)
+        request = json.dumps({f"{PACKAGE}/msg/{name}": text for name, text in MESSAGES.items()})
+        subprocess.run([sys.executable, BUILDER, folder], input=request.encode(), check=True)
     return folder
 
 

@@ -10,14 +10,16 @@ import os
 import pickle
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import llvmlite  # type: ignore[import-untyped]
+import llvmlite.binding  # type: ignore[import-untyped]
 import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import _nrt_python
 from numba.core.serialize import dumps
 from numba.core.sigutils import normalize_signature
 
@@ -47,6 +49,13 @@ def _read(path: Path) -> bytes | None:
     return None
 
 
+@cache
+def _link_runtime() -> None:
+    """Name the C functions of numba's runtime, as `rtsys.initialize` does before it compiles."""
+    for name, address in _nrt_python.c_helpers.items():
+        llvmlite.binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
 class KernelCache(NullCache):  # type: ignore[misc]
     """The cache of one kernel, with a file for each set of argument types."""
 
@@ -73,7 +82,6 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba calls this first, and compiles if the result is None."""
-        context.refresh()
         try:
             path = self._path(signature)
         except UnknownDependency:
@@ -81,8 +89,14 @@ class KernelCache(NullCache):  # type: ignore[misc]
         # This names the machine code's symbol. Two versions of a kernel in one process, as in a
         # notebook, would otherwise share a symbol if they were compiled by different processes.
         self._kernel.py_func.__qualname__ = path.parent.name
-        payload = _read(path)
-        return CompileResult._rebuild(context, *pickle.loads(payload)) if payload else None
+        if (payload := _read(path)) is None:
+            return None
+        # `refresh` loads numba's compiler and SciPy, which are 50 MB and a third of a second. Only
+        # code that hashes text needs that, for a symbol that one of the compiler's modules defines.
+        _link_runtime()
+        if b"_numba_hashsecret" in payload:
+            context.refresh()
+        return CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """A cache that cannot be written costs only time."""

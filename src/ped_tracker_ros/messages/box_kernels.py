@@ -20,6 +20,8 @@ from ped_tracker_ros.messages.decode_kernels import (
 KEPT, OTHER_CLASS, LOW_SCORE, NO_POSITION, UNUSABLE, ODD_SCORE, NOT_METRES, COUNTS = range(8)
 # The numbers that describe a detector: the default l, w and h, and then these.
 MIN_HEIGHT, HAS_HEIGHTS, Z_OFFSET = range(3, 6)
+# How a score becomes a probability.
+AS_IT_IS, PERCENT, LOGIT, ALWAYS_ONE = range(4)
 
 MIN_PERSON_M = 0.3
 MAX_PERSON_M = 3.5
@@ -56,12 +58,21 @@ def _set_upright(box: Floats, row: Floats, pose: Floats) -> None:
 
 @kernel
 def place_boxes(
-    rows: Floats, poses: Floats, wanted: Bools, detector: Floats, ground_z: float
-) -> tuple[Floats, Ints]:
-    """N×8 boxes, each by the pose of its frame, and for each KEPT, OTHER_CLASS or NO_POSITION."""
-    boxes = np.empty((len(rows), 8))
-    fates = np.zeros(len(rows), np.int64)
+    rows: Floats,
+    poses: Floats,
+    wanted: Bools,
+    detector: Floats,
+    ground_z: float,
+    boxes: Floats,
+    fates: Ints,
+) -> bool:
+    """Fill in the boxes, each by the pose of its frame, and KEPT, OTHER_CLASS or NO_POSITION.
+
+    Returns whether all are KEPT. The caller makes the arrays, as returning one costs more.
+    """
+    all_kept = True
     for index in range(len(rows)):
+        fates[index] = KEPT
         row = rows[index]
         box = boxes[index]
         _set_upright(box, row, poses[int(row[FRAME_INDEX])])
@@ -81,13 +92,26 @@ def place_boxes(
         box[Z] += detector[Z_OFFSET]
         if not wanted[int(row[CLASS_INDEX])] and fates[index] == KEPT:
             fates[index] = OTHER_CLASS
-    return boxes, fates
+        all_kept &= fates[index] == KEPT
+    return all_kept
 
 
 @kernel
-def judge_boxes(boxes: Floats, fates: Ints, min_score: float, x: float, y: float) -> Ints:
-    """Give the boxes that are still KEPT their fate, and count. The sensor is at x, y."""
-    counts = np.zeros(COUNTS, np.int64)
+def judge_boxes(
+    boxes: Floats, fates: Ints, scale: int, min_score: float, x: float, y: float, counts: Ints
+) -> bool:
+    """Turn the scores into probabilities, and give the boxes that are still KEPT their fate.
+
+    The sensor is at x, y. Adds to `counts`, and returns whether all are KEPT.
+    """
+    for box in boxes:
+        if scale == ALWAYS_ONE:
+            box[SCORE] = 1.0
+        elif scale == PERCENT:
+            box[SCORE] /= 100.0
+        elif scale == LOGIT:
+            box[SCORE] = 0.5 + 0.5 * math.tanh(box[SCORE] / 2.0)
+    kept_before = counts[KEPT]
     is_usable = usable(boxes)
     for index in range(len(boxes)):
         box = boxes[index]
@@ -100,7 +124,7 @@ def judge_boxes(boxes: Floats, fates: Ints, min_score: float, x: float, y: float
             counts[NOT_METRES] += lying or far or not MIN_PERSON_M <= box[H] <= MAX_PERSON_M
             fates[index] = KEPT if box[SCORE] >= min_score else LOW_SCORE
         counts[fates[index]] += 1
-    return counts
+    return bool(counts[KEPT] - kept_before == len(boxes))
 
 
 @kernel

@@ -252,8 +252,10 @@ def _list_texts(
 
 
 @kernel
-def decode_message(data: bytes, program: Ints, metres: float) -> tuple[Floats, Ints, Ints]:
-    """The rows, their texts and a summary. `metres` is the length of the message's unit."""
+def decode_message(
+    data: bytes, program: Ints, metres: float, width: int
+) -> tuple[Floats, Ints, Ints]:
+    """The rows with `width` columns, their texts and a summary. The unit is `metres` long."""
     flags = program[0, FLAGS]
     loops = np.empty((MAX_DEPTH + 1, 2), np.int64)
     own_rows = np.zeros((2, ROW_WIDTH))
@@ -299,14 +301,20 @@ def decode_message(data: bytes, program: Ints, metres: float) -> tuple[Floats, I
     middle = _list_texts(data, texts, CLASS, found, CLASS_INDEX, summary, SUMMARY_WIDTH)
     end = _list_texts(data, texts, FRAME, found, FRAME_INDEX, summary, middle)
     summary[CLASS_COUNT] = (middle - SUMMARY_WIDTH) // 2
+    if width < ROW_WIDTH:
+        found = np.empty((kept, width))
+        for row in range(kept):
+            for column in range(width):
+                found[row, column] = rows[row, column]
     return found, texts[:kept], summary[:end]
 
 
 @kernel
-def whole_number_ids(data: bytes, texts: Ints) -> Ints:
-    """Each id that is a number or plain digits, and -1 for any other."""
-    ids = np.full(len(texts), -1)
+def whole_number_ids(data: bytes, texts: Ints, ids: Ints) -> bool:
+    """Fill in each id that is a number or plain digits, and -1 for others. Whether none is < 0."""
+    are_all = True
     for row in range(len(texts)):
+        ids[row] = -1
         start = texts[row, ID]
         end = texts[row, ID + 1]
         if start == NUMBER:
@@ -317,4 +325,5 @@ def whole_number_ids(data: bytes, texts: Ints) -> Ints:
                 digit = data[position] - 48
                 value = 10 * value + digit if value >= 0 and 0 <= digit <= 9 else -1
             ids[row] = value
-    return ids
+        are_all &= ids[row] >= 0
+    return are_all

@@ -13,6 +13,7 @@ from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME
 from ped_tracker_ros.messages.decode_kernels import (
     ID,
     NUMBER,
+    ROW_WIDTH,
     TOO_MANY,
     TRACK_WIDTH,
     decode_message,
@@ -51,8 +52,10 @@ class Objects:
         """Names and UUIDs become numbers by `id_number`; a missing id is NO_ID."""
         if self.numbers is None:
             texts = _NO_TEXTS if self.texts is None else self.texts
-            self.numbers = whole_number_ids(self.data, texts)
-            for row in [row for row, number in enumerate(self.numbers.tolist()) if number < 0]:
+            self.numbers = np.empty(len(texts), np.int64)
+            if whole_number_ids(self.data, texts, self.numbers):
+                return self.numbers
+            for row in np.flatnonzero(self.numbers < 0).tolist():
                 start, end = texts[row, ID : ID + 2].tolist()
                 text = self.data[start:end]
                 if start != NUMBER:
@@ -60,11 +63,10 @@ class Objects:
                     self.numbers[row] = id_number(name)
         return self.numbers
 
-    def drop_bytes(self, width: int, with_ids: bool) -> None:
-        """Keep only that many columns, and not the message, so that a whole bag fits in memory."""
+    def drop_bytes(self, with_ids: bool) -> None:
+        """Let go of the message, so that a whole bag fits in memory."""
         if with_ids:
             self.ids()
-        self.rows = np.ascontiguousarray(self.rows[:, :width])
         self.data = b""
         self.texts = None
 
@@ -93,10 +95,10 @@ class Decoder:
         except InputError as error:
             raise InputError(f"{definition.name}: {error}") from None
 
-    def decode(self, data: bytes) -> Objects:
-        """Raises MalformedMessageError for any bytes that are not such a message."""
+    def decode(self, data: bytes, width: int = ROW_WIDTH) -> Objects:
+        """With the first `width` columns. Raises MalformedMessageError for any other bytes."""
         first_field(data, self._ros1)
-        rows, texts, summary = decode_message(data, self._program, self._metres)
+        rows, texts, summary = decode_message(data, self._program, self._metres, width)
         status, stamp, start, end, unread, in_pixels, class_count, *spans = summary.tolist()
         if status == TOO_MANY:
             raise MalformedMessageError(

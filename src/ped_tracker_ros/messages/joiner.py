@@ -84,7 +84,9 @@ class FrameJoiner:
     def waiting_since_ns(self) -> int | None:
         """When the oldest message that still waits arrived."""
         times = [each.waiting[0].at_ns for each in self.sensors if each.waiting]
-        return min(times + [each.at_ns for each in self._group or ()], default=None)
+        if self._group:
+            times += [each.at_ns for each in self._group]
+        return min(times) if times else None
 
     def clear(self) -> None:
         """Drop what waits and what was mended, as the tracker starts anew."""
@@ -111,8 +113,11 @@ class FrameJoiner:
         group = self._group = self._group or self._grouping.next_group(now_ns)
         if group is None:
             return None
-        stamps = [each.objects.stamp_ns for each in group]
-        arrival_ns = max([each.at_ns for each in group])
+        stamps = []
+        arrival_ns = group[0].at_ns
+        for _, objects, at_ns in group:
+            stamps.append(objects.stamp_ns)
+            arrival_ns = max(arrival_ns, at_ns)
         may_wait = now_ns - arrival_ns <= self._pose_wait_ns
         result: JoinedFrame | GivenUp
         try:
@@ -181,7 +186,9 @@ class FrameJoiner:
         people = _NO_BOXES
         judged = []
         views = []
+        looked = []
         for (sensor, objects, _), sensor_pose, poses in located:
+            looked.append(sensor.index)
             x = y = z = math.nan
             if sensor_pose is not None:
                 sensor_pose = chain(place.origin, sensor_pose)
@@ -201,7 +208,6 @@ class FrameJoiner:
             judged.append(Judged(objects, boxes, fates))
             kept = boxes if all_kept else boxes[fates == KEPT]
             people = merge_boxes(people, kept, x, y) if len(people) else kept
-        looked = [each.member.sensor.index for each in located]
         stacked = np.array(views) if len(views) == len(located) else None
         return JoinedFrame(stamps[0], arrival_ns, stamps, people, place, stacked, looked, judged)
 

@@ -1,5 +1,6 @@
 """The history of one frame's place in its parent."""
 
+import struct
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import deque
@@ -16,6 +17,7 @@ SLOW_NS = 200 * 10**6
 # A conflict is this many contradictions within CACHE_NS. One jump gives two.
 MIN_CONTRADICTIONS = 10
 MAX_CLASHES = 1000
+_POSE = struct.Struct("7d")  # four times as quick as extending an array
 
 
 class NoPoseError(LookupError):
@@ -31,6 +33,7 @@ class Link:
         self.parents: list[str] = []
         self.static = bytearray()
         self._poses = array("d")
+        self._has_other_parents = False
         self._clashes: deque[int] = deque(maxlen=MAX_CLASHES)
 
     def _pose(self, index: int) -> Floats:
@@ -42,20 +45,24 @@ class Link:
 
     def add(self, stamp: int, parent: str, pose: Sequence[float], static: bool) -> None:
         """A sample replaces one with the same stamp."""
-        start = end = len(self.stamps)
-        clash = bool(start) and parent != self.parents[-1]
-        if start and stamp <= self.stamps[-1]:
+        clash = bool(self.parents) and parent != self.parents[-1]
+        self._has_other_parents |= clash
+        if self.stamps and stamp <= self.stamps[-1]:
             start = bisect_left(self.stamps, stamp)
             end = start + (self.stamps[start] == stamp)
             if end > start and not static:
                 clash |= max(distance_and_angle(self._pose(start), np.array(pose))) > SPIKE
-            self.forget(start, end)
+            self.stamps[start:end] = array("q", [stamp])
+            self.parents[start:end] = [parent]
+            self.static[start:end] = [static]
+            self._poses[7 * start : 7 * end] = array("d", pose)
+        else:
+            self.stamps.append(stamp)
+            self.parents.append(parent)
+            self.static.append(static)
+            self._poses.frombytes(_POSE.pack(*pose))
         if clash:
             self._clashes.append(stamp)
-        self.stamps.insert(start, stamp)
-        self.parents.insert(start, parent)
-        self.static.insert(start, static)
-        self._poses[7 * start : 7 * start] = array("d", pose)
 
     def forget(self, start: int, end: int) -> None:
         """Remove a range of samples."""
@@ -67,7 +74,7 @@ class Link:
 
     def parent_at(self, stamp: int) -> str:
         """The parent that was sent last before that time."""
-        return self.parents[self._index(stamp)]
+        return self.parents[self._index(stamp) if self._has_other_parents else 0]
 
     def _is_repeated_mount(self) -> bool:
         """A slow link that does not move. Waiting for its next sample would only delay frames."""

@@ -90,7 +90,8 @@ class PoseTree:
         if not (1e-6 < length < 1e6 and math.hypot(x, y, z) <= MAX_COORDINATE_M):
             return
         pose = (x, y, z, qx / length, qy / length, qz / length, qw / length)
-        if source is Source.TF or source is Source.STATIC:
+        is_static = source is Source.STATIC
+        if is_static or source is Source.TF:
             if not parent or not child or parent == child or child in self._given:
                 return
             link = self._links.get(child) or self._new_link(child)
@@ -106,7 +107,7 @@ class PoseTree:
             self._bridged.clear()
         else:
             parent = link.parents[-1]  # one string for all of them
-        if source is Source.STATIC:
+        if is_static:
             self._add_static(link, stamp, parent, pose)
         else:
             self._add_moving(link, stamp, parent, pose)

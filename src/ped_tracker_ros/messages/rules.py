@@ -1,13 +1,13 @@
 """The input rules for class, score, size and height, with counts of what they drop and why."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints
-from ped_tracker_ros.core.boxes import SCORE, YAW, L, Z
+from ped_tracker_ros.core.boxes import YAW, L, Z
 from ped_tracker_ros.messages import box_kernels as k
 from ped_tracker_ros.messages.classes import PeopleClasses
 from ped_tracker_ros.messages.decode_kernels import ROW_SCORE
@@ -21,10 +21,7 @@ COUNT_NAMES = ("kept", "class", "score", "no_position", "unusable", "odd_score",
 # A good detector may send many other classes and many low scores, but never only those.
 NEARLY_ALL = 0.99
 MOST = 0.5
-_SCALED: dict[str, Callable[[Floats], Floats]] = {
-    "percent": lambda scores: scores / 100.0,
-    "logit": lambda scores: 0.5 + 0.5 * np.tanh(scores / 2.0),
-}
+_SCALES = {"probability": k.AS_IT_IS, "percent": k.PERCENT, "logit": k.LOGIT}
 
 
 class Reason(IntEnum):
@@ -43,13 +40,13 @@ def named_counts(counts: Ints) -> Counter[str]:
 
 def filter_boxes(boxes: Floats, settings: InputSettings) -> tuple[Floats, Bools, Counter[str]]:
     """The rules for boxes from a file, in the sensor frame: the boxes, which stay, and counts."""
-    if settings.z_offset or settings.score_scale in _SCALED:
+    scale = _SCALES[settings.score_scale]
+    if settings.z_offset or scale != k.AS_IT_IS:
         boxes = boxes.copy()
         boxes[:, Z] += settings.z_offset
-        if settings.score_scale in _SCALED:
-            boxes[:, SCORE] = _SCALED[settings.score_scale](boxes[:, SCORE])
     fates = np.zeros(len(boxes), np.int64)
-    counts = k.judge_boxes(boxes, fates, settings.min_score, 0.0, 0.0)
+    counts = np.zeros(k.COUNTS, np.int64)
+    k.judge_boxes(boxes, fates, scale, settings.min_score, 0.0, 0.0, counts)
     return boxes, fates == k.KEPT, named_counts(counts)
 
 
@@ -109,7 +106,7 @@ class InputRules:
         self.settings = settings
         self.classes = PeopleClasses(settings.classes)
         self._numbers = detector_numbers(row, settings, settings.z_offset)
-        self._scale = _SCALED.get(settings.score_scale) if row.score else None
+        self._scale = _SCALES[settings.score_scale] if row.score else k.AS_IT_IS
         self._min_height = row.min_height_m
         self.has_scores = False  # a detector that leaves the field at zero has none
         self.has_sizes = False
@@ -131,11 +128,9 @@ class InputRules:
         """
         self.observe(objects)
         wanted = self.classes.mask(objects)
-        boxes, fates = k.place_boxes(objects.rows, poses, wanted, self._numbers, ground_z)
-        if not self.has_scores:
-            boxes[:, SCORE] = 1.0
-        elif self._scale is not None:
-            boxes[:, SCORE] = self._scale(boxes[:, SCORE])
-        counts = k.judge_boxes(boxes, fates, self.settings.min_score, x, y)
-        self.totals += counts
-        return boxes, fates, bool(counts[k.KEPT] == len(boxes))
+        boxes = np.empty((len(objects.rows), 8))
+        fates = np.empty(len(boxes), np.int64)
+        k.place_boxes(objects.rows, poses, wanted, self._numbers, ground_z, boxes, fates)
+        scale = self._scale if self.has_scores else k.ALWAYS_ONE
+        min_score = self.settings.min_score
+        return boxes, fates, k.judge_boxes(boxes, fates, scale, min_score, x, y, self.totals)

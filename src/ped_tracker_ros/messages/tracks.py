@@ -74,8 +74,10 @@ class TrackReader:
             self._numbers = detector_numbers(row, self._settings, 0.0)
         wanted = self.classes.mask(objects)
         stacked = stack_poses(poses)
-        boxes, fates = place_boxes(objects.rows, stacked, wanted, self._numbers, ground_z)
-        kept = np.flatnonzero(fates == KEPT) if np.count_nonzero(fates) else slice(None)
+        boxes = np.empty((len(objects.rows), 8))
+        fates = np.empty(len(boxes), np.int64)
+        all_kept = place_boxes(objects.rows, stacked, wanted, self._numbers, ground_z, boxes, fates)
+        kept = slice(None) if all_kept else np.flatnonzero(fates == KEPT)
         ids = objects.ids()[kept]
         if NO_ID in ids.tolist():
             raise TrackerError("a track has no id")

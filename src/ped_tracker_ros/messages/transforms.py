@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from ped_tracker_ros.messages.wire import MalformedMessageError, Writer, first_field, frame_name
@@ -13,7 +13,7 @@ _POSE = struct.Struct("<7d")
 _COVARIANCE_AND_TWIST = bytes(8 * (36 + 6 + 36))
 
 
-class Source(Enum):
+class Source(IntEnum):
     """The kinds of topic that give poses."""
 
     STATIC = auto()

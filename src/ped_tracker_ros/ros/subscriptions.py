@@ -6,8 +6,6 @@ than a tracker's step. These use the two calls beneath it, as rclpy's `wait_for_
 
 import time
 from collections.abc import Iterator
-from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -104,8 +102,10 @@ class Subscription:
         """Take all that has arrived, oldest first, without waiting."""
         if self.subscription is None:
             return
-        take = partial(self.subscription.handle.take_message, self._kind, True)
-        taken = list(islice(iter(take, None), self._depth))
+        take_message = self.subscription.handle.take_message
+        taken: list[Any] = []
+        while len(taken) < self._depth and (message := take_message(self._kind, True)):
+            taken.append(message)
         now_ns = time.time_ns()
         to_monotonic = time.monotonic_ns() - now_ns
         if self._has_arrival_times:

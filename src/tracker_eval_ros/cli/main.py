@@ -10,6 +10,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
 
+from ped_tracker_ros.collector import collector_paused
 from ped_tracker_ros.errors import InputError, TrackerError, unknown
 
 DONE, NOT_PASSED, BAD_INPUT = 0, 1, 2
@@ -56,10 +57,9 @@ def _load(name: str) -> ModuleType:
 
 def _preload(name: str) -> None:
     """The libraries will never be garbage, so no collection need walk them, nor the one at exit."""
-    gc.disable()
-    _load(name)
-    gc.freeze()
-    gc.enable()
+    with collector_paused():
+        _load(name)
+        gc.freeze()
 
 
 def parse(words: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:

@@ -1,6 +1,6 @@
 """One pass over a bag, which reads the topics of boxes that are asked for, and the poses."""
 
-from array import array
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +18,7 @@ from tracker_eval_ros.recordings.bags.storage import Span
 from tracker_eval_ros.recordings.bags.streams import Stream
 
 _LINK, _STAMP, _TIME, _CLOCK = range(4)
+_SAMPLE = struct.Struct("4q7d")  # those four, and the pose
 
 
 class PoseLog:
@@ -25,20 +26,18 @@ class PoseLog:
 
     def __init__(self) -> None:
         self._links: dict[tuple[Source, str, str], int] = {}
-        self._samples = array("q")
-        self._poses = array("d")
+        self._samples = bytearray()
 
     def add(self, source: Source, transform: Transform, time: int, clock: int) -> None:
         """`clock` is the stamp of the detections that were recorded last."""
         stamp, parent, child, pose = transform
         link = self._links.setdefault((source, parent, child), len(self._links))
-        self._samples.extend((link, stamp, min(time, 2**62), clock))
-        self._poses.extend(pose)
+        self._samples += _SAMPLE.pack(link, stamp, min(time, 2**62), clock, *pose)
 
     def tree(self, settings: InputSettings, span: Span | None = None) -> PoseTree:
         """As a listener would have built it during the pass that was recorded within `span`."""
-        samples = np.frombuffer(self._samples, np.int64).reshape(-1, 4)
-        poses = np.frombuffer(self._poses).reshape(-1, 7)
+        samples = np.frombuffer(self._samples, np.int64).reshape(-1, 11)[:, :4]
+        poses = np.frombuffer(self._samples).reshape(-1, 11)[:, 4:]
         links = list(self._links)
         by_link = np.lexsort((samples[:, _TIME], samples[:, _LINK]))
         kept = np.zeros(len(samples), np.bool_)

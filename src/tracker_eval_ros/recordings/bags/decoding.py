@@ -73,15 +73,15 @@ class TopicDecoder:
             raise InputError(_lack_of_definition(channel))
         self._decoders = [first]
 
-    def decode(self, data: bytes) -> Objects:
+    def decode(self, data: bytes, width: int) -> Objects:
         """Raises MalformedMessageError."""
         try:
-            return self._decoders[0].decode(data)
+            return self._decoders[0].decode(data, width)
         except MalformedMessageError as error:
             self._decoders += self._untried
             for index, decoder in enumerate(self._decoders[1:], 1):
                 try:
-                    objects = decoder.decode(data)
+                    objects = decoder.decode(data, width)
                 except MalformedMessageError:
                     continue
                 self._decoders.insert(0, self._decoders.pop(index))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ped_tracker_ros.collector import collector_paused
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints
 from ped_tracker_ros.core.growing import GrowingArray
 from ped_tracker_ros.errors import InputError, TrackerError
@@ -167,7 +168,8 @@ def read_bags(bags: list[Bag], options: ReadOptions) -> Reading:
     """Raises NoBoxesError for a bag without boxes, and InputError for any other fault."""
     _ = options.config  # so that its errors are not put down to a bag
     reading = Reading(filtered=True)
-    reading.sequences += [_read_bag(bag, options, reading) for bag in bags]
+    with collector_paused():
+        reading.sequences += [_read_bag(bag, options, reading) for bag in bags]
     labelled = [each.labels is not None for each in reading.sequences]
     if any(labelled) and not all(labelled):
         raise InputError(

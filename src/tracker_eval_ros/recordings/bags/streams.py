@@ -53,8 +53,8 @@ class Stream:
         """Raises MalformedMessageError, or InputError past the limit of frames."""
         if len(self.messages) >= MAX_FRAMES:
             raise InputError(f"{self.what}: over the limit of {MAX_FRAMES} frames")
-        objects = self._decoder.decode(data)
-        objects.drop_bytes(self._width, self._with_ids)
+        objects = self._decoder.decode(data, self._width)
+        objects.drop_bytes(self._with_ids)
         self.messages.append(objects)
         self._times.append(min(time, 2**62))
 

@@ -14,14 +14,22 @@ from tracker_eval_ros.protocol.matching import match_centres
 
 MIN_BOXES = 30
 SAMPLE_FRAMES = 200
+SAMPLE_BOXES = 6000
+MIN_SAMPLE_FRAMES = 10
 NEAR_M = 0.5
 MAX_HEIGHT_OFFSET_M = 0.25
+
+
+def enough_frames(boxes: BoxTable, most: int) -> int:
+    """How many frames to look at. In a crowd, a few hold enough boxes to show a slip."""
+    needed = SAMPLE_BOXES * np.count_nonzero(boxes.counts) // max(len(boxes), 1)
+    return min(most, max(MIN_SAMPLE_FRAMES, int(needed)))
 
 
 def sample_frames(labels: BoxTable, boxes: BoxTable) -> Ints:
     """Some frames in which both have boxes, spread over the sequence."""
     frames = np.flatnonzero((labels.counts > 0) & (boxes.counts > 0))
-    return frames[:: max(1, len(frames) // SAMPLE_FRAMES)]
+    return frames[:: max(1, len(frames) // enough_frames(boxes, SAMPLE_FRAMES))]
 
 
 def near_rows(labels: BoxTable, boxes: BoxTable) -> tuple[Ints, Ints]:

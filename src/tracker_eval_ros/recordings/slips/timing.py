@@ -7,7 +7,7 @@ from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.boxes import Z
 from tracker_eval_ros.data.boxes import UNKNOWN, BoxTable
 from tracker_eval_ros.protocol.matching import match_centres
-from tracker_eval_ros.recordings.slips.place import MIN_BOXES
+from tracker_eval_ros.recordings.slips.place import MIN_BOXES, enough_frames
 
 SHIFTS = (-2, -1, 0, 1, 2)
 WINDOW_FRAMES = 300
@@ -83,7 +83,7 @@ def frame_shift(labels: BoxTable, boxes: BoxTable, detections: BoxTable | None) 
     if not both.any():
         return 0
     counted = np.concatenate([[0], np.cumsum(boxes.counts * both)])
-    length = min(WINDOW_FRAMES, len(both))
+    length = min(enough_frames(boxes, WINDOW_FRAMES), len(both))
     frames = np.arange(length) + np.argmax(counted[length:] - counted[:-length])
     window = boxes.at_frames(frames)
     answered = None if detections is None else _answered_shift(window, frames, detections)
