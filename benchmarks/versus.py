@@ -68,11 +68,12 @@ def compare_scoring(sequence, fps):
         return [estimate(MEASURES[name], metrics) for name in ("hota", *HEADLINES)]
 
     hota = score()[0].value
-    peers = [motrics_hota(labels, tracks) for _ in range(3)]
+    turns = [(seconds(score, PASSES), motrics_hota(labels, tracks)) for _ in range(5)]
+    ours, peers = zip(*turns, strict=True)
     if abs(hota - peers[0]["hota"]) > 1e-6:
         raise SystemExit(f"HOTA is {hota}, but motrics gives {peers[0]['hota']}")
     theirs = (float(np.median([each[key] for each in peers])) for key in ("seconds", "seconds_2d"))
-    return seconds(score, PASSES), *theirs
+    return float(np.median(ours)), *theirs
 
 
 def main():

@@ -1,6 +1,7 @@
 """A kernel of a user's own package, imported again and again as a new process would."""
 
 import importlib
+import subprocess
 import sys
 
 import numpy as np
@@ -91,6 +92,19 @@ def test_a_damaged_cache_heals(mine, damage):
         path.write_bytes(damage(path.read_bytes()))
     assert not is_compiled(mine.load())
     assert [mine.run(), mine.run()] == [(111, False), (111, True)]
+
+
+@pytest.mark.parametrize(
+    ("body", "needs_compiler"),
+    [("return int(np.arange(15).sum()) - 5", False), ("return {'a': 1, 'b': 100}['b']", True)],
+    ids=["arrays", "hashed text"],
+)
+def test_a_new_process_runs_kept_code_without_the_compiler(mine, body, needs_compiler):
+    mine.edit("stages.py", "return 100", f"{body}\nimport numpy as np")
+    mine.run()
+    script = "import mine.main, numba.core.runtime as r; print(mine.main.total(), r.rtsys._init)"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=mine.folder.parent)
+    assert printed.split() == [b"111", str(needs_compiler).encode()]
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(mine):

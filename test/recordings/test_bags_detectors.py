@@ -78,7 +78,7 @@ def test_a_bag_without_definitions_reads_the_same(shared, name):
             TopicDecoder(e, TYPES[channel.kind]) for e in (channel, Channel(channel.kind))
         )
         for _, _, data in bag.messages({topic}):
-            rows = [each.decode(data).rows[:, :TRACK_WIDTH] for each in (own, known)]
+            rows = [each.decode(data, TRACK_WIDTH).rows for each in (own, known)]
             assert np.array_equal(*rows)
 
 

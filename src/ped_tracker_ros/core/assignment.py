@@ -30,6 +30,20 @@ def assign(starts: Ints, columns: Ints, costs: Floats, width: int, unmatched_cos
         price[column] = 0.0
 
     for root in range(height):
+        # Most rows need no search, as their best column is free or they have none.
+        least = unmatched_cost
+        cheapest = UNMATCHED
+        for pair in range(starts[root], starts[root + 1]):
+            cost = costs[pair] - price[columns[pair]]
+            cheapest = pair if cost < least else cheapest
+            least = min(least, cost)
+        if cheapest == UNMATCHED or owner[columns[cheapest]] == UNMATCHED:
+            chosen[root] = cheapest
+            row_price[root] = least
+            if cheapest != UNMATCHED:
+                owner[columns[cheapest]] = root
+            continue
+
         # Dijkstra's search from the root, until a column is free or leaving a row out is cheaper.
         chosen[root] = sink = UNMATCHED
         row_price[root] = so_far = 0.0

@@ -40,6 +40,11 @@ def kernel(function: Function) -> Function:
     return _compile(_Kernel, function)
 
 
+def long_kernel(function: Function) -> Function:
+    """A kernel for a whole sequence. Other threads can run meanwhile."""
+    return _compile(_Kernel, function, nogil=True)
+
+
 def subkernel(function: Function) -> Function:
     """A stage that kernels call; quicker to compile. Called from Python, it runs uncompiled."""
     return _compile(_Subkernel, function, no_cpython_wrapper=True)
@@ -51,6 +56,11 @@ def leaf(function: Function) -> Function:
     That counting is atomic, which makes it slow in a small function that runs for every track.
     """
     return _compile(_Subkernel, function, no_cpython_wrapper=True, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A subkernel on plain numbers. It is copied into its callers, so their loops can use SIMD."""
+    return _compile(_Subkernel, function, no_cpython_wrapper=True, forceinline=True)
 
 
 def is_compiled(module: ModuleType) -> bool:

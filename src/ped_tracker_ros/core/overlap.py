@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Floats
+from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.core.boxes import YAW, H, L, W, X, Y, Z
-from ped_tracker_ros.core.jit import kernel, subkernel
+from ped_tracker_ros.core.jit import inlined, kernel, subkernel
 
 # x, y, half length, half width, cos yaw, sin yaw. A tuple stays in registers.
 Footprint: TypeAlias = tuple[float, float, float, float, float, float]
@@ -44,12 +44,12 @@ def footprint_at(table: Floats, row: int) -> Footprint:
     return table[row, 0], table[row, 1], table[row, 2], table[row, 3], table[row, 4], table[row, 5]
 
 
-@subkernel
+@inlined
 def _clamp(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-@subkernel
+@inlined
 def _swept_area(x: float, y: float, dx: float, dy: float, half_l: float, half_w: float) -> float:
     """∫ clamp(x) d clamp(y) along an edge, clamped to the rectangle ±half_l × ±half_w."""
     y_start = _clamp(y, half_w)
@@ -70,7 +70,7 @@ def _swept_area(x: float, y: float, dx: float, dy: float, half_l: float, half_w:
     return (outside + inside) / (high - low) * (y_end - y_start)
 
 
-@subkernel
+@inlined
 def overlap_area(a: Footprint, b: Footprint) -> float:
     """Area shared by two footprints.
 
@@ -105,7 +105,7 @@ def overlap_area(a: Footprint, b: Footprint) -> float:
     return max(area, 0.0)
 
 
-@subkernel
+@inlined
 def footprint_area(a: Footprint) -> float:
     """In m²."""
     return 4.0 * a[2] * a[3]
@@ -118,17 +118,52 @@ def footprint_iou(a: Footprint, b: Footprint) -> float:
     return shared / (footprint_area(a) + footprint_area(b) - shared)
 
 
-@subkernel
+@inlined
 def shared_height(a_z: float, a_h: float, b_z: float, b_h: float) -> float:
     """Overlap of two vertical intervals given by centre and height."""
     return max(0.0, min(a_h, b_h, 0.5 * (a_h + b_h) - abs(a_z - b_z)))
 
 
-@subkernel
+@inlined
 def volume_iou(a: Footprint, a_z: float, a_h: float, b: Footprint, b_z: float, b_h: float) -> float:
     """Intersection over union in 3D, of boxes given by footprint, centre z and height."""
     shared = overlap_area(a, b) * shared_height(a_z, a_h, b_z, b_h)
     return shared / (footprint_area(a) * a_h + footprint_area(b) * b_h - shared)
+
+
+@inlined
+def _footprint_in(sides: Floats, first: int, pair: int) -> Footprint:
+    x, y, half_l = sides[first, pair], sides[first + 1, pair], sides[first + 2, pair]
+    return x, y, half_l, sides[first + 3, pair], sides[first + 4, pair], sides[first + 5, pair]
+
+
+@subkernel
+def pair_ious(a: Floats, b: Floats, starts: Ints, columns: Ints) -> Floats:
+    """True 3D IoU of the pairs of boxes that `near_pairs` lists.
+
+    Each pair's numbers are first copied into a column, so that SIMD can take several pairs at once.
+    """
+    a_prints = footprints(a)
+    b_prints = footprints(b)
+    sides = np.empty((16, len(columns)))
+    for i in range(len(a)):
+        for pair in range(starts[i], starts[i + 1]):
+            j = columns[pair]
+            for field in range(6):
+                sides[field, pair] = a_prints[i, field]
+                sides[8 + field, pair] = b_prints[j, field]
+            sides[6, pair] = a[i, Z]
+            sides[7, pair] = a[i, H]
+            sides[14, pair] = b[j, Z]
+            sides[15, pair] = b[j, H]
+    ious = np.empty(len(columns))
+    for pair in range(len(ious)):
+        a_print = _footprint_in(sides, 0, pair)
+        b_print = _footprint_in(sides, 8, pair)
+        ious[pair] = volume_iou(
+            a_print, sides[6, pair], sides[7, pair], b_print, sides[14, pair], sides[15, pair]
+        )
+    return ious
 
 
 @kernel

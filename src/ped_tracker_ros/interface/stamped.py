@@ -10,7 +10,11 @@ from ped_tracker_ros.interface.tracker import Labels, Position, Tracker, Tracks
 class StampedTracker:
     """Gives `tracker` the seconds since the first stamp, so that no precision is lost."""
 
-    def __init__(self, tracker: Tracker[Any], first_stamp_ns: int | None = None) -> None:
+    def __init__(
+        self, tracker: Tracker[Any], first_stamp_ns: int | None = None, timed: bool = True
+    ) -> None:
+        """Unless `timed`, the times are 0. Reading the clocks costs as much as a short step."""
+        self._timed = timed
         self.tracker = tracker
         self._first_stamp = first_stamp_ns
 
@@ -32,6 +36,8 @@ class StampedTracker:
         if self._first_stamp is None:
             self._first_stamp = stamp_ns
         t = (stamp_ns - self._first_stamp) / 1e9
+        if not self._timed:
+            return self.tracker.step(t, detections, sensor, labels, heading, views), 0, 0
         cpu_start = thread_time_ns()
         wall_start = perf_counter_ns()
         tracks = self.tracker.step(t, detections, sensor, labels, heading, views)

@@ -90,11 +90,18 @@ class Evaluation:
             raise InputError("--no-reset plays the sequences in a row, so it cannot be spread")
 
     @contextmanager
+    def workers_ahead(self) -> Iterator[None]:
+        """Within the block, processes for `jobs` are already starting, while DATA is still read."""
+        with Workers(self.jobs, self.scheduler) as self._workers:
+            self._workers.start_early(__name__)
+            yield
+
+    @contextmanager
     def started(self, recording: Recording) -> Iterator[tuple[Run, Workers]]:
         """The new run, which nobody else can write to within the block."""
         creation = (self.settings, self.overwrite, self.inputs, self.min_score)
         with (
-            Workers(self.jobs, self.scheduler) as workers,
+            self._workers or Workers(self.jobs, self.scheduler) as workers,
             Run.create(self.out, recording, "in-process", *creation) as run,
         ):
             run.manifest.resets = self.reset

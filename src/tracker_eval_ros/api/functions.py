@@ -97,8 +97,9 @@ def evaluate(
     )
     overrides = [f"{name}={value}" for name, value in (parameters or {}).items()]
     progress("reading", 0, 0)
-    recording = evaluation.read(data, reading, trackers, overrides)
-    return ScoredRun(evaluation.carry_out(recording, progress), keep_alive=destination)
+    with evaluation.workers_ahead():
+        recording = evaluation.read(data, reading, trackers, overrides)
+        return ScoredRun(evaluation.carry_out(recording, progress), keep_alive=destination)
 
 
 def score(

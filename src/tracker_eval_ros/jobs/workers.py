@@ -1,6 +1,7 @@
 """Independent jobs: in this process, on this machine's cores or on a cluster."""
 
 import ctypes
+import gc
 import hashlib
 import os
 import platform
@@ -8,6 +9,7 @@ import signal
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, ProcessPoolExecutor, wait
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
@@ -15,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import ped_tracker_ros
 import tracker_eval_ros
+from ped_tracker_ros.collector import collector_paused
 from ped_tracker_ros.errors import InputError, TrackerError
 from tracker_eval_ros.jobs.shared_input import LocalCopy, Shared
 
@@ -50,6 +53,12 @@ def _call(function: Callable[..., Result], version: str, *arguments: Any) -> Res
             "version of tracker_eval_ros everywhere, and restart workers after a change"
         )
     return function(*arguments)
+
+
+def _import(module: str) -> None:
+    with collector_paused():
+        import_module(module)
+        gc.freeze()
 
 
 def _start_worker(parent: int) -> None:
@@ -111,6 +120,12 @@ class Workers:
     @property
     def asked_to_spread(self) -> bool:
         return bool(self.scheduler) or (self.jobs or 1) > 1
+
+    def start_early(self, module: str) -> None:
+        """If `jobs` asks for processes, they start now and import `module` in the meantime."""
+        if not self.scheduler and self.asked_to_spread and (pool := self._open_pool(large=True)):
+            for _ in range(pool.size):
+                pool.submit(_import, module)
 
     def close(self) -> None:
         """Processes and connections end; a later job starts them again."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.core.assignment import FORBIDDEN, UNMATCHED, assign, assign_most
-from ped_tracker_ros.core.boxes import H, Z
-from ped_tracker_ros.core.jit import kernel, subkernel
-from ped_tracker_ros.core.overlap import footprint_at, footprints, volume_iou
+from ped_tracker_ros.core.boxes import L, W
+from ped_tracker_ros.core.jit import kernel, long_kernel, subkernel
+from ped_tracker_ros.core.overlap import pair_ious
 from ped_tracker_ros.limits import MAX_BOXES_PER_FRAME
 from tracker_eval_ros.data.boxes import BoxTable
 from tracker_eval_ros.protocol.neighbours import near_in_frame
@@ -35,7 +35,7 @@ class Overlaps(NamedTuple):
     costs: Floats  # for `assign_frame`; each measure writes its own over the last one's
 
 
-@kernel
+@long_kernel
 def fill_numbers(ids: Ints, numbers: Ints) -> Ints:
     """`number_ids` into `numbers`, which may be `ids` itself. Returns the id of each number."""
     table, count = {0: 0}, 0
@@ -76,7 +76,7 @@ def first_repeated_row(offsets: Ints, numbers: Ints, count: int) -> int:
     return UNMATCHED
 
 
-@kernel
+@long_kernel
 def match_centres(a_offsets: Ints, a: Floats, b_offsets: Ints, b: Floats, gate: float) -> Ints:
     """Each row of `a`'s partner in `b`, or UNMATCHED: most pairs, then least ground distance."""
     partners = np.empty(len(a), np.int64)
@@ -118,14 +118,22 @@ def unpaired(table: BoxTable, partners: Ints) -> BoxTable:
 
 
 @subkernel
-def _largest_reach(table: Floats) -> float:
+def _largest_reach(boxes: Floats) -> float:
     squared = 0.0
-    for row in range(len(table)):
-        squared = max(squared, table[row, 2] ** 2 + table[row, 3] ** 2)
-    return math.sqrt(squared)
+    for row in range(len(boxes)):
+        squared = max(squared, boxes[row, L] ** 2 + boxes[row, W] ** 2)
+    return 0.5 * math.sqrt(squared)
 
 
-@kernel
+@subkernel
+def _closeness(distances: Floats, reach: float) -> Floats:
+    """In place. To the nanometre, so that a track exactly `match_m` off is always within it."""
+    for pair, distance in enumerate(distances):
+        distances[pair] = 1.0 - np.rint(distance * 1e9) / 1e9 / reach
+    return distances
+
+
+@long_kernel
 def _fill_overlaps(found: Overlaps, labels: Floats, tracks: Floats, reach: float) -> int:
     """The number of pairs, or -1 if `found` has no room for them.
 
@@ -138,23 +146,16 @@ def _fill_overlaps(found: Overlaps, labels: Floats, tracks: Floats, reach: float
         first_track = track_offsets[frame]
         a = labels[first_label : label_offsets[frame + 1]]
         b = tracks[first_track : track_offsets[frame + 1]]
-        a_prints = footprints(a)
-        b_prints = footprints(b)
-        radius = reach if reach else _largest_reach(a_prints) + _largest_reach(b_prints)
+        radius = reach if reach else _largest_reach(a) + _largest_reach(b)
         starts, columns, distances = near_in_frame(a, b, radius)
         if count + len(columns) > len(all_columns):
             return -1
+        similarities = _closeness(distances, reach) if reach else pair_ious(a, b, starts, columns)
         for i in range(len(a)):
             all_starts[first_label + i] = count
             for pair in range(starts[i], starts[i + 1]):
                 j = columns[pair]
-                if reach:
-                    # To the nanometre, so that a track exactly `match_m` off is always within it.
-                    similarity = 1.0 - np.rint(distances[pair] * 1e9) / 1e9 / reach
-                else:
-                    a_print = footprint_at(a_prints, i)
-                    b_print = footprint_at(b_prints, j)
-                    similarity = volume_iou(a_print, a[i, Z], a[i, H], b_print, b[j, Z], b[j, H])
+                similarity = similarities[pair]
                 all_columns[count] = j
                 label_rows[count] = first_label + i
                 track_rows[count] = first_track + j
@@ -186,7 +187,7 @@ def assign_frame(overlaps: Overlaps, frame: int, unmatched_cost: float) -> Ints:
     return assign(starts, overlaps.columns, overlaps.costs, width, unmatched_cost)
 
 
-@kernel
+@long_kernel
 def _fill_accepted(overlaps: Overlaps, threshold: float, accepted: Ints) -> None:
     for pair, similarity in enumerate(overlaps.similarities):
         overlaps.costs[pair] = 1.0 - similarity if similarity >= threshold else FORBIDDEN

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ped_tracker_ros.core.assignment import UNMATCHED
 from ped_tracker_ros.core.boxes import YAW, L, W
 from tracker_eval_ros.data.boxes import BoxTable
 from tracker_eval_ros.data.recording import Sequence
+from tracker_eval_ros.jobs.workers import usable_cores
 from tracker_eval_ros.protocol.matching import accept_boxes, number_ids, support
 from tracker_eval_ros.protocol.truth import counted_tracks
 from tracker_eval_ros.report.model import Report
@@ -20,6 +22,7 @@ from tracker_eval_ros.report.packing import pack
 
 MARGIN_S = 0.8  # shown before and after an event
 INCIDENT_MARGIN_S = 3.0
+MAX_THREADS = 2  # each holds a sequence in memory
 TOLERATED_SHARE = 0.8  # by the estimate; if this much may fit, everything is tried
 
 
@@ -100,7 +103,7 @@ def _scene(report: Report, sequence: Sequence, frames: Ints, detail: Detail) -> 
         _layer(detections, detected, origin, detail, outlines=False),
     ]
     for result in report.played:
-        tracks = result.run.tracks(result.label, sequence)
+        tracks = result.run.tracks(result.label, sequence, covariances=False)
         tracks = counted_tracks(sequence, tracks, settings).at_frames(frames)
         matched = _people_of(tracks, accept_boxes(world, tracks, settings), people)
         layers.append(_layer(tracks, matched, origin, detail))
@@ -148,21 +151,20 @@ def _scenes(report: Report, detail: Detail, share: float) -> Scenes:
     run = report.run
     whole = share >= 1 and report.clips is None
     moments = np.empty((0, 3), np.int64) if whole else _moments(report)
-    scenes = []
-    stamps = []
-    stored = 0
-    playable = 0
-    for number, name in enumerate(run.sequence_names):
-        sequence = run.sequence(name)
-        frames = sequence.scored_frames if report.scored else np.arange(len(sequence))
-        playable += len(frames)
+    names = run.sequence_names
+
+    def one(number: int) -> tuple[dict[str, Any], Ints, int, int]:
+        sequence = run.sequence(names[number])
+        playable = sequence.scored_frames if report.scored else np.arange(len(sequence))
+        frames = playable
         if not whole:
             spans = moments[moments[:, 0] == number, 1:]
             wanted = _frames_around(spans, len(sequence), share * len(sequence))
-            frames = np.intersect1d(frames, wanted)
-        stored += len(frames)
-        scenes.append(_scene(report, sequence, frames, detail))
-        stamps.append(sequence.stamps)
+            frames = np.intersect1d(playable, wanted)
+        return _scene(report, sequence, frames, detail), sequence.stamps, len(frames), len(playable)
+
+    with ThreadPoolExecutor(min(usable_cores(), MAX_THREADS)) as pool:
+        scenes, stamps, stored, playable = zip(*pool.map(one, range(len(names))), strict=True)
     index = {
         "sequences": [
             {"name": name, "quoted": shlex.quote(name), "frames": len(each)}
@@ -182,10 +184,10 @@ def _scenes(report: Report, detail: Detail, share: float) -> Scenes:
         "label": "model label" if run.manifest.model_labelled else "label",
         "detail": detail._asdict(),
         "margins": {"event": MARGIN_S, "incident": INCIDENT_MARGIN_S},
-        "stored": stored,
-        "playable": playable,
+        "stored": sum(stored),
+        "playable": sum(playable),
     }
-    return Scenes(index, scenes)
+    return Scenes(index, list(scenes))
 
 
 def _size(scenes: Scenes) -> int:

@@ -110,7 +110,7 @@ def box_table(columns: Columns, frame_count: int) -> BoxTable:
     def stacked(names: tuple[str, ...]) -> Floats:
         values = np.empty((len(columns["frame"]), len(names)))
         for rows in row_blocks(len(values)):
-            values[rows] = np.stack([columns[name][rows] for name in names], axis=1)
+            np.stack([columns[name][rows] for name in names], axis=1, out=values[rows])
         return values
 
     def known(name: str) -> bool:

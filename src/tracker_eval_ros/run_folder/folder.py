@@ -308,11 +308,14 @@ class Run(Layout):
         columns = {**record_columns(steps), STEP_TIME: times_ns}
         write_columns(self.table_path("steps", tracker, sequence), columns)
 
-    def tracks(self, tracker: str, sequence: Sequence) -> BoxTable:
-        """World frame, on all the sequence's frames."""
+    def tracks(self, tracker: str, sequence: Sequence, covariances: bool = True) -> BoxTable:
+        """World frame, on all the sequence's frames. It is quicker without `covariances`."""
         path = self.table_path("tracks", tracker, sequence.name)
         finished = self.manifest.trackers[tracker].status == "complete"
-        return box_table(self._read(path, finished), len(sequence))
+        columns = dict(self._read(path, finished))
+        if not covariances:
+            columns.pop("cov_xx", None)
+        return box_table(columns, len(sequence))
 
     def _records(self, kind: str, tracker: str, sequence: str) -> Columns:
         """Empty where a run has no such table, as one without timings has no steps."""

@@ -50,7 +50,7 @@ class TrackerJob:
                     return Failure(f"its file on {platform.node()} differs from this command's")
                 if self.choice.source not in BUILT_IN:  # it may load its model there
                     tracker.warm_up()
-                tracked = track_sequence(tracker, self.choice.sees(sequence))
+                tracked = track_sequence(tracker, self.choice.sees(sequence), timed=False)
         except Exception as error:
             return Failure(f"while starting on {platform.node()}: {describe_error(error)}")
         return tracked.failure or tracked.tracks

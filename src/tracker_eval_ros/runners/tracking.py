@@ -107,6 +107,7 @@ def track_sequence(
     sequence: Sequence,
     on_frames: Callable[[int], None] | None = None,
     start_ns: int = 0,
+    timed: bool = True,
 ) -> Tracked:
     """Step a tracker through `sequence`. Its errors become a `Failure`.
 
@@ -121,7 +122,7 @@ def track_sequence(
     sensors = zip(*sequence.poses[:, :3].T.tolist(), strict=True)
     headings = _headings(sequence.poses)
     views = world_views(sequence)
-    stepper = StampedTracker(tracker, first_stamp_ns=0)
+    stepper = StampedTracker(tracker, first_stamp_ns=0, timed=timed)
     failure = None
     outputs: list[Tracks] = []
     packer = _Packer(2 * len(sequence.detections))

@@ -111,7 +111,7 @@ def _jobs(run: Run, trackers: list[str]) -> Iterator[tuple[tuple[str, str], tupl
     for name in run.sequence_names:
         sequence = Shared(run.sequence(name))
         for tracker in trackers:
-            tracks, pace = run.tracks(tracker, sequence.value), None
+            tracks, pace = run.tracks(tracker, sequence.value, covariances=False), None
             _note_sizeless(run, tracker, tracks, sequence.value)
             if info.mode == "paced":
                 pace = _Pace(run.steps(tracker, name), info.rate or 1.0, info.fps)
