@@ -1,9 +1,10 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>tracker_eval_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Choose, tune and watch a 3D pedestrian tracker on a ROS 2 robot</description>
-  <maintainer email="maintainers@example.org">tracker_eval_ros maintainers</maintainer>
+  <!-- colcon refuses a package without an address. The domain .invalid says that there is none. -->
+  <maintainer email="none@none.invalid">The tracker_eval_ros contributors</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>rclpy</exec_depend>

@@ -11,7 +11,7 @@ KILTED = f"{ROS_WHEELS} and python_version > '3.10'"
 
 setup(
     name=PACKAGE,
-    version="0.2.0",
+    version="0.3.0",
     description="Choose, tune and watch a 3D pedestrian tracker on a ROS 2 robot",
     license="Apache-2.0",
     python_requires=">=3.10",

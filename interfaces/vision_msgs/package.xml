@@ -3,7 +3,8 @@
   <name>vision_msgs</name>
   <version>0.0.0</version>
   <description>The part of vision_msgs that tracker_eval_ros uses, for systems without it.</description>
-  <maintainer email="maintainers@example.org">tracker_eval_ros maintainers</maintainer>
+  <!-- colcon refuses a package without an address. The domain .invalid says that there is none. -->
+  <maintainer email="none@none.invalid">The tracker_eval_ros contributors</maintainer>
   <license>Apache-2.0</license>
   <member_of_group>rosidl_interface_packages</member_of_group>
 </package>

@@ -101,16 +101,19 @@ def test_a_package_that_does_not_load_is_named(tmp_path, monkeypatch, broken, re
 @pytest.mark.parametrize(
     ("origin", "source"),
     [
-        ({"vcs_info": {"vcs": "git", "commit_id": "abc"}}, "git+file:///a%20b@abc"),
-        ({"dir_info": {}}, "file:///a%20b"),
-        ({"archive_info": {}}, "git+REPOSITORY_URL"),
+        (
+            {"vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            "'git+file:///a%20b@abc#subdirectory=interfaces'",
+        ),
+        ({"dir_info": {}}, "'file:///a%20b#subdirectory=interfaces'"),
+        ({"archive_info": {}}, "./interfaces  # in a checkout of this project"),
     ],
 )
 def test_the_install_step_names_where_this_copy_came_from(tmp_path, monkeypatch, origin, source):
     (record := tmp_path / "tracker_eval_ros-9.dist-info").mkdir()
     (record / "direct_url.json").write_text(json.dumps({"url": "file:///a%20b", **origin}))
     monkeypatch.syspath_prepend(tmp_path)
-    step = f"pip install 'tracker_eval_ros[ros]' '{source}#subdirectory=interfaces'"
+    step = f"pip install 'tracker_eval_ros[ros]' {source}"
     assert ros_install_step() == step
 
 

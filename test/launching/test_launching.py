@@ -76,7 +76,7 @@ def test_the_systems_python_needs_none_of_our_dependencies(tmp_path):
 @pytest.mark.ros
 def test_the_arguments_are_the_nodes_parameters_and_are_documented():
     from ped_tracker_ros.interface.tracker import TrackerParameters
-    from ped_tracker_ros.messages.settings import LiveSettings, current_names
+    from ped_tracker_ros.messages.settings import LiveSettings
     from ped_tracker_ros.ros.tracker_node import NodeSettings
     from tracker_eval_ros.live.recording import DiskLimits
     from tracker_eval_ros.live.status import Limits
@@ -92,8 +92,7 @@ def test_the_arguments_are_the_nodes_parameters_and_are_documented():
         passed = {name: each.default or "a=true" for name, each in arguments.items()}
         passed |= {"set": "", "remap": "", "params_file": "", "use_sim_time": ""}
         for name in LiveNode.of(executable, passed).parameters:
-            current = next(iter(current_names({name: ""})))
-            default = declared[current].default
+            default = declared[name].default
             stated = arguments[name].description.split("unset: ")
             if default and len(stated) > 1:
                 assert stated[1] == str(default).removesuffix(".0")

@@ -14,7 +14,7 @@ from ped_tracker_ros.errors import InputError
 from ped_tracker_ros.messages.joiner import FrameJoiner, GivenUp
 from ped_tracker_ros.messages.jumps import first_jump
 from ped_tracker_ros.messages.pose_tree import NoPoseError, PoseTree
-from ped_tracker_ros.messages.settings import LiveSettings, current_names
+from ped_tracker_ros.messages.settings import LiveSettings
 from ped_tracker_ros.messages.transforms import Source, Transform
 
 STATIC = Source.STATIC
@@ -201,12 +201,3 @@ def test_a_robot_on_a_ramp_does_not_tilt_the_world():
     ramp = np.r_[0, 0, 0, Rotation.from_euler("y", -10, True).as_quat()]
     frames, _ = drive(lambda seconds: compose(driving(seconds), ramp))
     assert frames[0].origin is IDENTITY
-
-
-def test_the_names_of_release_0_2_0_keep_their_meaning():
-    given = {"detections_topic": "/a", "odom_topic": "/b", "robot_frame": "c"}
-    settings = LiveSettings(**current_names(given))
-    assert (settings.detection_topics, settings.odometry_topic) == (["/a"], "/b")
-    assert (settings.base_frame, settings.prefers_odometry) == ("c", False)
-    with pytest.raises(InputError, match="give only one"):
-        current_names({"robot_frame": "a", "base_frame": "b"})

@@ -1,10 +1,8 @@
 """The parameters of the input, which are the same in the command, the nodes and YAML."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from ped_tracker_ros.errors import InputError, unknown
 from ped_tracker_ros.limits import MAX_BOX_SIZE_M, MAX_COORDINATE_M
@@ -14,11 +12,6 @@ from ped_tracker_ros.parameters import Parameters, parameter
 
 DEFAULT_CLASSES = "pedestrian,person"
 POSE_SOURCES = ("auto", "odom", "tf", "none")
-_NAMES_OF_0_2_0 = {
-    "detections_topic": "detection_topic",
-    "odom_topic": "odometry_topic",
-    "robot_frame": "base_frame",
-}
 
 
 def class_set(names: str) -> frozenset[str]:
@@ -131,17 +124,3 @@ class LiveSettings(InputSettings):
     sensor_wait_s: float = parameter(
         0.2, "s", "how long a frame may wait for another sensor", maximum=60.0
     )
-
-
-def current_names(given: Mapping[str, Any]) -> dict[str, Any]:
-    """A node's parameters, with the names of release 0.2.0 replaced.
-
-    Raises InputError if one is given under both names.
-    """
-    for old, new in _NAMES_OF_0_2_0.items():
-        if old in given and new in given:
-            raise InputError(f"{old} is the earlier name of {new}; give only one of them")
-    renamed = {_NAMES_OF_0_2_0.get(name, name): value for name, value in given.items()}
-    if "odom_topic" in given:
-        renamed.setdefault("pose_source", "auto")  # under that name, it never came before TF
-    return renamed

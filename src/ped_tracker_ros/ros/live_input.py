@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ped_tracker_ros.messages import topics
 from ped_tracker_ros.messages.joiner import FrameJoiner
-from ped_tracker_ros.messages.settings import LiveSettings, current_names
+from ped_tracker_ros.messages.settings import LiveSettings
 from ped_tracker_ros.messages.side_messages import ERROR, OK, WARN
 from ped_tracker_ros.messages.wire import MalformedMessageError
 from ped_tracker_ros.ros.discovery import ObjectSubscription
@@ -39,12 +39,6 @@ def _check(name: str, faults: list[str], otherwise: str) -> Check:
     text = "; ".join(filter(None, faults))
     message = re.sub(r"--([a-z-]+)", lambda option: option[1].replace("-", "_"), text or otherwise)
     return Check(name, ERROR if text else OK, message)
-
-
-def input_settings(process: NodeProcess) -> LiveSettings:
-    """The node's parameters for its input. Raises InputError for a bad one."""
-    process.given = current_names(process.given)
-    return process.settings(LiveSettings)
 
 
 class LiveInput:

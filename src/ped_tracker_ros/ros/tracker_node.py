@@ -22,7 +22,7 @@ from ped_tracker_ros.messages.side_messages import ERROR, OK, WARN, StepReport, 
 from ped_tracker_ros.messages.topics import tracker_topic
 from ped_tracker_ros.parameters import Parameters, parameter
 from ped_tracker_ros.ros.frame_queue import FrameQueue, ReadyFrame
-from ped_tracker_ros.ros.live_input import Check, input_settings
+from ped_tracker_ros.ros.live_input import Check
 from ped_tracker_ros.ros.node_process import Every, NodeProcess, run_node
 from ped_tracker_ros.ros.publishers import OutputSettings, TrackPublishers
 from ped_tracker_ros.ros.subscriptions import Subscription, Waiter
@@ -224,7 +224,7 @@ def _pin(core: int) -> None:
 
 def _run(process: NodeProcess) -> int:
     settings = process.settings(NodeSettings)
-    inputs = input_settings(process)
+    inputs = process.settings(LiveSettings)
     outputs = process.settings(OutputSettings)
     parameters = process.settings(tracker_type(settings.tracker).parameter_type)
     process.refuse_unknown_parameters()

@@ -96,13 +96,14 @@ def ros_install_step() -> str:
     """The pip command that adds ROS 2, from where this package was installed."""
     records = (each.read_text("direct_url.json") for each in metadata.distributions(name=PACKAGE))
     origin = json.loads(next(filter(None, records), "{}"))
+    command = ["pip", "install", f"{PACKAGE}[ros]"]
     if vcs := origin.get("vcs_info"):
         source = f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
     elif "dir_info" in origin:
         source = origin["url"]
     else:  # a wheel does not say where its source is
-        source = "git+REPOSITORY_URL"
-    return shlex.join(["pip", "install", f"{PACKAGE}[ros]", f"{source}#subdirectory=interfaces"])
+        return f"{shlex.join([*command, './interfaces'])}  # in a checkout of this project"
+    return shlex.join([*command, f"{source}#subdirectory=interfaces"])
 
 
 def check_ros() -> Iterator[Finding]:

@@ -7,19 +7,17 @@ With no options it shows what a running evaluator_node sees. Otherwise, or if th
 watches by itself. Ctrl-C ends it. The exit status is 1 if a check is at ERROR then.
 """
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ped_tracker_ros.errors import InputError
-from ped_tracker_ros.messages.settings import LiveSettings, current_names
+from ped_tracker_ros.messages.settings import LiveSettings
 from tracker_eval_ros.cli import arguments as shared
 from tracker_eval_ros.cli.display import conclude
 from tracker_eval_ros.cli.main import DONE, NOT_PASSED
 from tracker_eval_ros.live.recording import DiskLimits
 from tracker_eval_ros.live.status import ERROR, Limits
 from tracker_eval_ros.replay.supervisor import missing_ros_packages
-
-_EARLIER_NAMES = ("detections_topic", "odom_topic", "robot_frame")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,8 +32,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="RUN", type=Path, help="record to this live run, or add")
     parser.add_argument("--seconds", type=shared.positive_integer, help="end after this long")
     shared.add_declared(parser, LiveSettings, "the trackers' input")
-    for name in _EARLIER_NAMES:
-        parser.add_argument(f"--{name.replace('_', '-')}", help=SUPPRESS)
     shared.add_declared(parser, Limits, "limits")
     shared.add_declared(parser, DiskLimits, "with --out")
 
@@ -47,10 +43,9 @@ def main(arguments: Namespace) -> int:
     from tracker_eval_ros.ros.tracker_feed import parse_watched
 
     given = {name: value for name, value in vars(arguments).items() if value is not None}
-    inputs = Namespace(**{**vars(arguments), **current_names(given)})
     setup = MonitorSetup(
         parse_watched("pedreftrack" if arguments.trackers is None else arguments.trackers),
-        shared.declared(inputs, LiveSettings),
+        shared.declared(arguments, LiveSettings),
         shared.declared(arguments, Limits),
         shared.declared(arguments, DiskLimits),
         arguments.out,

@@ -29,8 +29,6 @@ _INPUT = {
     "world_frame": Argument("the frame to track in; unset: odometry's, else odom"),
     "base_frame": Argument("the robot's frame; unset: odometry's, else base_link"),
     "mount": Argument("a link that TF lacks, as PARENT:CHILD:x,y,z[,roll,pitch,yaw]"),
-    "detections_topic": Argument("the earlier name of detection_topic"),
-    "odom_topic": Argument("the earlier name of odometry_topic, under which TF comes first"),
 }
 _NODE = {
     "params_file": Argument("a ROS parameter file; the other arguments override it"),

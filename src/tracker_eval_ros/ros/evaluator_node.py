@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ped_tracker_ros.errors import InputError, unknown
+from ped_tracker_ros.messages.settings import LiveSettings
 from ped_tracker_ros.parameters import Parameters, parameter
-from ped_tracker_ros.ros.live_input import input_settings
 from ped_tracker_ros.ros.node_process import NodeProcess, run_node
 from tracker_eval_ros.api.evaluation import Evaluation
 from tracker_eval_ros.api.inputs import named_files
@@ -69,7 +69,11 @@ def _evaluate_replay(
 
 
 def _watch_live(process: NodeProcess, settings: EvaluatorSettings, watched: dict[str, str]) -> int:
-    declared = (input_settings(process), process.settings(Limits), process.settings(DiskLimits))
+    declared = (
+        process.settings(LiveSettings),
+        process.settings(Limits),
+        process.settings(DiskLimits),
+    )
     process.refuse_unknown_parameters()
     out = Path(settings.out).expanduser() if settings.out else None
     monitor = LiveMonitor(process, MonitorSetup(watched, *declared, out, settings.overwrite))
