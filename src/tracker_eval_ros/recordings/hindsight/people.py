@@ -16,6 +16,7 @@ AGE_WEIGHT = 0.5
 LEAST_EVIDENCE = 1.0
 # The log odds of every score where there is no clutter to learn from. It keeps a second's track.
 USUAL_ODDS = 1.35
+LEAST_WALKER_ODDS = 1.0  # on average; it keeps a track of 2 s
 SMOOTH_Q = 0.2  # m²/s³
 # Of height, size and yaw. With one size for each person, trackers that average sizes rank too high.
 BLUR_S = 0.4
@@ -40,6 +41,8 @@ def are_people(detections: Detections, tracks: Tracks, ranks: Floats, fps: float
     learnt = min(clutter.sum(), walkers.sum()) - SCORE_BINS >= 0.005 * len(ranks)
     if not learnt or np.ptp(ranks) == 0:
         odds[:] = USUAL_ODDS
+    # Where clutter is rare or has people's scores, the odds say little, and must not drop everyone.
+    odds += max(0.0, LEAST_WALKER_ODDS - np.average(odds, weights=walkers))
     evidence = tracks.sums(odds[bins]) / lengths + AGE_WEIGHT * np.log(lengths / fps / 2)
     people: Bools = (lengths >= max(3, LEAST_SEEN_S * fps)) & (evidence > LEAST_EVIDENCE)
     return people
