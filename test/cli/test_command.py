@@ -8,6 +8,14 @@ from tracker_eval_ros.data.writing import PARTIAL
 from tracker_eval_ros.run_folder.folder import Run
 
 
+def test_the_first_screen_of_the_help_has_what_most_runs_need():
+    text = subprocess.check_output([*PEDEVAL, "run", "--help"], text=True)
+    assert text.startswith("usage: pedeval run DATA --out RUN [options]\n")
+    first = text.partition("reading DATA:")[0]
+    assert len(first.splitlines()) < 35
+    assert all(f"\n  --{name}" in first for name in ("trackers", "detection-topic", "ros"))
+
+
 def test_a_terminal_without_unicode_still_gets_its_text():
     environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
     assert b"m\\xb2" in subprocess.check_output([*PEDEVAL, "trackers"], env=environment)

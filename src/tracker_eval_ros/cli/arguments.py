@@ -11,11 +11,15 @@ from tracker_eval_ros.protocol.settings import ProtocolSettings
 from tracker_eval_ros.recordings.options import ReadOptions
 
 if TYPE_CHECKING:
+    from argparse import _ArgumentGroup
+
     from tracker_eval_ros.replay.stages import RosOptions
 
 
 # Options that may be given several times, and what separates their values.
 _REPEATED = {"detection_topic": ",", "mount": ";"}
+# The help shows these first, beside the command's own options. The rest follow under their titles.
+_MOST_USED = ("detection_topic", "min_score", "labels", "measure", "trials", "frames")
 
 
 class _Joined(Action):
@@ -44,9 +48,10 @@ def add_declared(parser: ArgumentParser, kind: type[Parameters], title: str) -> 
             options = {"action": BooleanOptionalAction if default else "store_true"}
         elif name in _REPEATED:
             options["action"] = _Joined
-        elif default:
+        if default and default != -1 and not isinstance(default, bool):
             meaning += f" (default: {f'{default} {declaration.unit}'.strip()})"
-        group.add_argument(f"--{name.replace('_', '-')}", default=None, help=meaning, **options)
+        place = parser if name in _MOST_USED else group
+        place.add_argument(f"--{name.replace('_', '-')}", default=None, help=meaning, **options)
 
 
 def given(arguments: Namespace, *kinds: type[Parameters]) -> dict[str, Any]:
@@ -81,6 +86,13 @@ def add_protocol(parser: ArgumentParser) -> None:
 def add_output(parser: ArgumentParser, metavar: str = "RUN") -> None:
     parser.add_argument("--out", metavar=metavar, type=Path, required=True, help="a new folder")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
+
+
+def add_no_report(parser: ArgumentParser) -> "_ArgumentGroup":
+    """Returns the group of the rarely used options that it is in."""
+    group = parser.add_argument_group("rarely needed")
+    group.add_argument("--no-report", action="store_true", help="write the results, but no page")
+    return group
 
 
 def add_workers(parser: ArgumentParser, jobs: str = "processes to use (default: all)") -> None:

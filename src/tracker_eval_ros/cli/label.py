@@ -24,9 +24,9 @@ from tracker_eval_ros.review.page import ReviewOptions, review_page
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    shared.add_data(parser)
     shared.add_output(parser, "DIR")
     shared.add_declared(parser, ReviewOptions, "the review page")
+    shared.add_data(parser)
 
 
 def main(arguments: Namespace) -> int:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ped_tracker_ros.collector import collector_paused
 from ped_tracker_ros.errors import InputError, TrackerError, unknown
@@ -27,7 +27,7 @@ COMMANDS = {
     "stress": "degrade the detections, or grow the crowd, until trackers fail",
     "tune": "search a tracker's parameters",
     "monitor": "watch the trackers of a live robot",
-    "export": "write a run's tracks as CSV or JRDB text",
+    "export": "write a run's tracks as CSV, for JRDB's leaderboard, or for a viewer",
     "convert": "write a recording as ROS 2 bags, or the reverse",
     "trackers": "list the trackers and their parameters",
     "doctor": "say whether this machine is fit to measure on",
@@ -37,6 +37,19 @@ COMMANDS = {
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see '{self.prog} --help'")
+
+
+class _Help(argparse.RawDescriptionHelpFormatter):
+    def add_usage(self, usage: Any, actions: Any, groups: Any, prefix: str | None = None) -> None:
+        """Only what must be given. With every option, the usage would fill the screen."""
+        words = [
+            f"[{each.metavar}]"
+            if each.nargs in ("?", "*")
+            else " ".join([*each.option_strings, each.metavar])
+            for each in sorted(actions, key=lambda each: bool(each.option_strings))
+            if each.required or not each.option_strings
+        ]
+        super().add_usage(" ".join(["%(prog)s", *words, "[options]"]), [], [], prefix)
 
 
 def _overview() -> str:
@@ -67,7 +80,7 @@ def parse(words: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     parser = _Parser(
         f"pedeval {words[0]}",
         description=command.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_Help,
         allow_abbrev=False,
     )
     command.add_arguments(parser)

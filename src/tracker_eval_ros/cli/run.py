@@ -1,8 +1,10 @@
 """Track a recording, score it and write a report.
 
-pedeval run DATA --out results/all
-pedeval run DATA --trackers pedreftrack,wide=pedreftrack --set wide.dist_gate_m=0.6 --out RUN
-pedeval run DATA --trackers pedreftrack --ros --rate 1 --out RUN
+  pedeval run DATA --out RUN
+  pedeval run DATA --trackers cbmot,wide=cbmot --set wide.gate_m=1 --out RUN
+  pedeval run DATA --trackers pedreftrack --ros --rate 1 --out RUN
+
+DATA needs no labels. Most runs need only the first group of options.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,16 +19,15 @@ from tracker_eval_ros.replay.stages import RosOptions
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    shared.add_data(parser)
     shared.add_output(parser)
     shared.add_trackers(parser)
-    parser.add_argument("--no-report", action="store_true", help="write the metrics alone")
-    meaning = "play the sequences in a row, as one long day on a robot, and never reset a tracker"
-    parser.add_argument("--no-reset", action="store_true", help=meaning)
-    shared.add_workers(parser, "processes to use; over 1, or a cluster, gives up the timings")
+    shared.add_data(parser)
     parser.add_argument("--ros", action="store_true", help="go through the three ROS 2 nodes")
     shared.add_declared(parser, RosOptions, "with --ros")
+    shared.add_workers(parser, "processes to use; over 1, or a cluster, gives up the timings")
     shared.add_protocol(parser)
+    meaning = "play the sequences in a row, as one long day on a robot, and never reset a tracker"
+    shared.add_no_report(parser).add_argument("--no-reset", action="store_true", help=meaning)
 
 
 def _assignments(items: list[str]) -> dict[str, str]:

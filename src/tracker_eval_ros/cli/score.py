@@ -20,13 +20,16 @@ from tracker_eval_ros.runners.choices import check_labels
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    shared.add_data(parser)
     shared.add_output(parser)
-    parser.add_argument("--tracks", metavar="NAME=PATH", nargs="+", action="extend", required=True)
-    parser.add_argument("--no-report", action="store_true", help="write the metrics alone")
-    shared.add_workers(parser)
+    meaning = "each tracker's label, and where its tracks are"
+    parser.add_argument(
+        "--tracks", metavar="NAME=PATH", nargs="+", action="extend", required=True, help=meaning
+    )
     shared.add_declared(parser, ImportOptions, "reading the tracks")
+    shared.add_data(parser)
+    shared.add_workers(parser)
     shared.add_protocol(parser)
+    shared.add_no_report(parser)
 
 
 def _named(item: str) -> tuple[str, Path]:

@@ -33,15 +33,15 @@ from tracker_eval_ros.studies.stress import run_stress, with_bound
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    shared.add_data(parser, optional=True)
     shared.add_output(parser)
     shared.add_trackers(parser)
-    parser.add_argument("--no-report", action="store_true", help="write the results alone")
+    shared.add_data(parser, optional=True)
     shared.add_workers(parser)
     shared.add_declared(parser, RampOptions, "the load ramp")
     parser.add_argument("--ros", action="store_true", help="ramp through the three ROS 2 nodes")
     shared.add_declared(parser, RosOptions, "with --ros")
     shared.add_protocol(parser)
+    shared.add_no_report(parser)
 
 
 def _study(arguments: Namespace, evaluation: Evaluation, progress: Progress) -> Run:

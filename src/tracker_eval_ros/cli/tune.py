@@ -35,7 +35,6 @@ from tracker_eval_ros.studies.tuning import STUDY, TuneOptions, Tuning, can_resu
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    shared.add_data(parser)
     shared.add_output(parser, "DIR")
     meaning = "any that `pedeval run` takes; a file.yaml gives the values to start from"
     parser.add_argument("--tracker", metavar="NAME", required=True, help=meaning)
@@ -47,6 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     meaning = "limits to keep, as `pedeval check` reads them"
     parser.add_argument("--require", metavar="FILE", type=Path, help=meaning)
     shared.add_declared(parser, TuneOptions, "the search")
+    shared.add_data(parser)
     shared.add_workers(parser)
     shared.add_protocol(parser)
 
