@@ -69,7 +69,7 @@ services:
       - track.launch.py
       - tracker:=${TRACKER:-pedreftrack}
       - detection_topic:=${DETECTIONS_TOPIC:-detections}
-      - fps:=${FPS:-15}
+      - "set:= ${FPS:+fps=$FPS}"  # launch refuses an argument without any text
 
   monitor:
     <<: *on-the-robot

@@ -142,7 +142,7 @@ def test_it_says_why_topics_are_silent_and_outlives_a_full_disk(bench, tmp_path)
     diagnostics = Diagnostics(bench)
     boxes = bench.node.create_publisher(Detection3DArray, "boxes", qos_profile_sensor_data)
     bench.listen(Detection3DArray, "boxes")  # reliable, so it hears nothing
-    options = ["--trackers", "absent", "--detections-topic", "boxes"]
+    options = ["--trackers", "absent", "--detection-topic", "boxes"]
     monitor = pedeval(bench, "monitor", *options, "--out", tmp_path / "o", "--min-free-mb", 1e9)
     try:
         diagnostics.until("input: qos", WARN, "bench cannot hear /boxes")

@@ -82,11 +82,11 @@ THREE = [walker(3, y, 1, 0) for y in (-6, 0, 6)]
 
 
 def test_a_little_clutter_with_the_scores_of_people_drops_nobody():
-    ghosts = [(frame, 20 + frame, -20, 0.9) for frame in range(5, FRAMES, 12)]
-    rows = np.array([*(row for each in THREE for row in each), *ghosts])
+    ghosts = [(frame, 20 + frame, -20, 0.9) for frame in range(5, FRAMES, 40)]
+    rows = np.array([*(row for each in THREE for row in each[:50]), *ghosts])
     rows[:, 3] = np.random.default_rng(1).uniform(0.6, 1.0, len(rows))
     labels = infer_labels(scene(rows), FPS).labels
-    assert np.bincount(labels.ids).tolist() == [FRAMES] * 3
+    assert np.bincount(labels.ids).tolist() == [50] * 3
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -179,6 +179,13 @@ class Tracker(ABC, Generic[Settings]):
         self._id_shift = 0
         self._highest_id = -1
         self.clear()
+
+    def take_over_from(self, earlier: "Tracker[Any]") -> None:
+        """Take the place of another tracker: go on with its counts, and use none of its ids."""
+        self._highest_id = earlier._highest_id
+        self._id_shift = earlier._highest_id + 1
+        self.dropped_boxes = earlier.dropped_boxes
+        self.clock_resets = earlier.clock_resets
 
     def warm_up(self) -> None:
         """Compile or load everything that a step needs, then reset."""

@@ -63,6 +63,20 @@ def dropping(counts: Mapping[str, int], settings: InputSettings, others: Sequenc
     return f"left out {'; '.join(parts)}" if parts else ""
 
 
+def _has_no_scale(count: Counter[str]) -> bool:
+    return count["not_metres"] > MOST * (count["kept"] + count["score"])
+
+
+def _has_no_place(count: Counter[str]) -> bool:
+    return count["no_position"] + count["unusable"] + count["kind"] > MOST * count["boxes"]
+
+
+def is_unreadable(counts: Mapping[str, int]) -> bool:
+    """Whether the boxes cannot show people. Low scores and other classes may mean an empty room."""
+    count = Counter(counts)
+    return _has_no_scale(count) or (not count["kept"] and _has_no_place(count))
+
+
 def blindness(
     counts: Mapping[str, int], settings: InputSettings, classes: PeopleClasses | None = None
 ) -> str:
@@ -74,7 +88,7 @@ def blindness(
             f"{count['odd_score']} scores are not a {settings.score_scale}; say what they are with "
             "--score-scale logit or percent"
         )
-    if count["not_metres"] > MOST * people:
+    if _has_no_scale(count):
         return (
             "most boxes have not the size or the distance of a person; they must be in metres, "
             "in a world where z is up"
@@ -88,7 +102,7 @@ def blindness(
             f"{count['score']} of {people} people have a score under {settings.min_score:g}; "
             "lower --min-score, or check --score-scale"
         )
-    if count["no_position"] + count["unusable"] + count["kind"] > MOST * count["boxes"]:
+    if _has_no_place(count):
         remedy = "use the detector's topic with 3D positions, and boxes, spheres or cylinders"
         return f"nearly every box is unfit: {dropping(count, settings)}; {remedy}"
     return ""

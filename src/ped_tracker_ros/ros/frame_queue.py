@@ -1,6 +1,5 @@
 """A tracker node's input: frames wait here for their labels, and give way under overload."""
 
-import statistics
 import time
 from collections import Counter, deque
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from std_msgs.msg import String
 from vision_msgs.msg import Detection3DArray
 
 from ped_tracker_ros.core.arrays import Floats
+from ped_tracker_ros.core.rates import rate_of
 from ped_tracker_ros.errors import TrackerError
 from ped_tracker_ros.interface.tracker import Labels
 from ped_tracker_ros.messages import topics
@@ -105,10 +105,12 @@ class FrameQueue:
 
     def measured_fps(self) -> float | None:
         """By the latest stamps. None while there are too few."""
-        if len(self._stamps) < MIN_RATE_SAMPLES:
-            return None
-        interval = statistics.median(b - a for a, b in pairwise(self._stamps))
-        return 1e9 / interval if interval > 0 else None
+        intervals = np.array([b - a for a, b in pairwise(self._stamps) if b > a], np.int64)
+        return rate_of(intervals) if len(intervals) + 1 >= MIN_RATE_SAMPLES else None
+
+    def is_rate_settled(self) -> bool:
+        """Whether `measured_fps` rests on all the stamps that it can."""
+        return len(self._stamps) == MAX_RATE_SAMPLES
 
     def take(self) -> None:
         """Read the detections that have come, and make all the frames that can be made."""

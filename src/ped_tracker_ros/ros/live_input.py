@@ -7,7 +7,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from ped_tracker_ros.messages import topics
-from ped_tracker_ros.messages.joiner import FrameJoiner
+from ped_tracker_ros.messages.joiner import MIN_JUDGED_BOXES, FrameJoiner
+from ped_tracker_ros.messages.rules import is_unreadable
 from ped_tracker_ros.messages.settings import LiveSettings
 from ped_tracker_ros.messages.side_messages import ERROR, OK, WARN
 from ped_tracker_ros.messages.wire import MalformedMessageError
@@ -52,6 +53,7 @@ class LiveInput:
         self.poses = PoseListener(process, settings, self.topics[0])
         self._choices = Every(CHOOSE_S)
         self.last_arrival_ns = 0
+        self.is_blind = False  # as of the last `checks`: no sensor's boxes can be read
         self._newest_stamp_ns = 0
         self._start_joining()
 
@@ -105,8 +107,10 @@ class LiveInput:
             self._totals.popleft()
         before = self._totals[0]
         pairs = zip_longest(totals.counts, before.counts, fillvalue=Counter[str]())
+        recent = [now - then for now, then in pairs]
+        self.is_blind = all(e["boxes"] >= MIN_JUDGED_BOXES and is_unreadable(e) for e in recent)
         said: defaultdict[str, list[str]] = defaultdict(list)
-        for problem in self.joiner.problems([now - then for now, then in pairs], now_ns):
+        for problem in self.joiner.problems(recent, now_ns):
             said[problem.name].append(problem.text)
         # If all are silent, so is the input as a whole, which has its own check.
         if len(said["silent"]) == len(sensors) or now_ns - self._started_ns < DISCOVERY_NS:

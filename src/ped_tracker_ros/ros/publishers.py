@@ -101,8 +101,11 @@ class TrackPublishers:
         if self._pedestrians is not None:
             self._pedestrians.publish(encode_pedestrians(*header, tracks, self._settings.radius_m))
         self._motion.publish(encode_motion(*header, tracks))
+
+    def publish_people(self, stamp_ns: int, frame_id: str, tracks: Tracks) -> None:
+        """For a social layer."""
         if _has_listeners(self._people):
-            self._people.publish(encode_people(*header, tracks, self._settings))
+            self._people.publish(encode_people(stamp_ns, frame_id, tracks, self._settings))
 
     def wants_obstacles(self) -> bool:
         """Whether a planner listens."""

@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,13 +52,17 @@ class TrackerNode:
         self,
         process: NodeProcess,
         settings: NodeSettings,
-        tracker: Tracker[Any],
+        parameters: dict[str, Any],
         inputs: LiveSettings,
         outputs: OutputSettings,
     ) -> None:
+        """`parameters` are those of the tracker that the user gave."""
         label = settings.label or default_label(settings.tracker)
         self._process = process
-        self._tracker = tracker
+        self._source = settings.tracker
+        self._parameters = parameters
+        self._finds_rate = "fps" not in parameters and not settings.replayed
+        self._tracker = tracker = self._start_tracker(parameters)
         self._stepper = StampedTracker(tracker)
         self._replayed = settings.replayed
         self._queue = FrameQueue(process, inputs, tracker.uses_labels, settings.replayed)
@@ -72,13 +76,37 @@ class TrackerNode:
         self._trouble = Check("", OK, "")
         self._notes_logged: set[str] = set()
         self._queue.review(urgent=True)
-        values = tracker.parameters.values()
         sources = ", ".join(self._input.topics)
         process.ready(f"{label}, {sources} to {self._publishers.tracks.topic_name}")
-        process.log.info(", ".join(f"{name}={value}" for name, value in values.items()))
-        self._publishers.announce(
-            TrackerInfo(settings.tracker, values, tracker.implementation, tracker.uses_labels)
-        )
+        self._announce()
+
+    def close(self) -> None:
+        """Release the tracker."""
+        self._tracker.close()
+
+    def _start_tracker(self, parameters: dict[str, Any]) -> Tracker[Any]:
+        with ExitStack() as unless_ready:
+            tracker = unless_ready.enter_context(closing(create(self._source, **parameters)))
+            tracker.warm_up()
+            unless_ready.pop_all()
+        return tracker
+
+    def _announce(self) -> None:
+        tracker = self._tracker
+        values = tracker.parameters.values()
+        self._process.log.info(", ".join(f"{name}={value}" for name, value in values.items()))
+        info = TrackerInfo(self._source, values, tracker.implementation, tracker.uses_labels)
+        self._publishers.announce(info)
+
+    def _change_rate(self, fps: float) -> None:
+        """The tracks start anew, as a tracker's filters are set up for its rate."""
+        tracker = self._start_tracker({**self._parameters, "fps": fps})
+        tracker.take_over_from(self._tracker)
+        self._tracker.close()
+        self._tracker = tracker
+        self._stepper = StampedTracker(tracker)
+        self._process.log.info(f"detections come at {fps:.4g} Hz, so the tracker starts anew")
+        self._announce()
 
     def _reset(self, _: Any, response: Any) -> Any:
         self._begin("")
@@ -131,8 +159,11 @@ class TrackerNode:
             raise TrackerError(describe_error(error)) from error
         tracks = frame.published(tracks)
         self._publishers.publish(stamp, frame.frame_id, tracks)
-        if self._publishers.wants_obstacles():
-            self._publishers.publish_obstacles(stamp, *self._robot(frame), tracks)
+        # A planner would take an empty message for a free way, but it notices silence.
+        if not self._input.is_blind:
+            self._publishers.publish_people(stamp, frame.frame_id, tracks)
+            if self._publishers.wants_obstacles():
+                self._publishers.publish_obstacles(stamp, *self._robot(frame), tracks)
         _, level, message = self._trouble
         self._report(stamp, level, message, load=len(frame.boxes), wall_ns=wall, cpu_ns=cpu)
         self._publishers.draw(stamp, frame.frame_id, tracks)
@@ -154,13 +185,18 @@ class TrackerNode:
             queue.given_up = None
 
     def _rate_check(self) -> Check:
+        """Without a given `fps`, the first seconds decide it. A later change is only reported."""
         measured = self._queue.measured_fps()
         nominal = self._tracker.parameters.fps
-        if measured and abs(measured / nominal - 1.0) > RATE_TOLERANCE:
-            return Check(
-                "rate", WARN, f"detections come at {measured:.1f} Hz, but fps is {nominal:g}"
-            )
-        return Check("rate", OK, "")
+        may_change = self._finds_rate
+        self._finds_rate &= not self._queue.is_rate_settled()
+        if not measured or abs(measured / nominal - 1.0) <= RATE_TOLERANCE:
+            return Check("rate", OK, "")
+        if may_change:
+            with suppress(InputError):  # a parameter that was given does not suit that rate
+                self._change_rate(measured)
+                return Check("rate", OK, "")
+        return Check("rate", WARN, f"detections come at {measured:.1f} Hz, but fps is {nominal:g}")
 
     def _review(self, idle: bool) -> None:
         self._queue.review(urgent=idle)
@@ -185,13 +221,12 @@ class TrackerNode:
         process = self._process
         awaited: list[Subscription] = []
         waiter = Waiter(process.node, awaited)
-        period_ns = round(1e9 / self._tracker.parameters.fps)
         chores = Every(IDLE_S)
         reviews = Every(REVIEW_S)
         heard_at = time.monotonic()
         while process.running:
             # The next frame's pose is read as it comes, so that the frame need not wait for that.
-            reads_ahead = self._input.needs_newer_pose(period_ns)
+            reads_ahead = self._input.needs_newer_pose(round(1e9 / self._tracker.parameters.fps))
             awaited[:] = self._input.subscriptions
             if reads_ahead:
                 awaited += self._input.poses.moving()
@@ -232,10 +267,9 @@ def _run(process: NodeProcess) -> int:
         _pin(settings.core)
     process.log.info(f"loading {settings.tracker}; the first start compiles it")
     given = {name: value for name, value in parameters.values().items() if name in process.given}
-    with closing(create(settings.tracker, **given)) as tracker:
-        tracker.warm_up()
-        warm_up()
-        TrackerNode(process, settings, tracker, inputs, outputs).spin()
+    warm_up()
+    with closing(TrackerNode(process, settings, given, inputs, outputs)) as node:
+        node.spin()
     return 0
 
 

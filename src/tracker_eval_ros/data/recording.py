@@ -7,13 +7,13 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints
 from ped_tracker_ros.core.poses import IDENTITY
+from ped_tracker_ros.core.rates import rate_of
 from tracker_eval_ros.data.boxes import BoxTable
 from tracker_eval_ros.data.ignored import Ignored
 
 # In the column `source` of a label file: inferred by us, or checked by a person.
 MODEL_LABELLED, CONFIRMED = "model-labelled", "confirmed"
 POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
-SNAP_TO_WHOLE_RATE = 0.035  # JRDB's 14.5 to 14.8 Hz is 15, but a laser's 12.5 Hz stays
 HOLE_PERIODS = 1.5
 
 
@@ -130,7 +130,4 @@ def regular_stamps(frame_count: int, fps: float) -> Ints:
 def nominal_rate(stamps: list[Ints]) -> float | None:
     """One over the median interval, snapped to a whole number if close. None without intervals."""
     intervals = np.concatenate([np.diff(each) for each in stamps])
-    if not len(intervals):
-        return None
-    rate = 1e9 / float(np.median(intervals))
-    return float(round(rate)) if abs(round(rate) - rate) <= SNAP_TO_WHOLE_RATE * rate else rate
+    return rate_of(intervals) if len(intervals) else None

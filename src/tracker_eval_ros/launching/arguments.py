@@ -43,13 +43,13 @@ LIVE_ARGUMENTS = {
     "tracker_node": {
         "tracker": Argument("a built-in, NAME@CHECKOUT or a plugin; unset: pedreftrack"),
         "label": Argument("the first part of its topics; unset: from the tracker"),
-        "fps": Argument("the detector's frame rate in Hz; unset: 15"),
+        "fps": Argument("the detector's frame rate in Hz; measured if it is not given"),
         "core": Argument("pin the node to this CPU core"),
         **_INPUT,
         **_NODE,
     },
     "evaluator_node": {
-        "trackers": Argument("LABEL or, for other nodes, LABEL=TOPIC; unset: pedreftrack"),
+        "trackers": Argument("LABEL or LABEL=TOPIC; else that of params_file, or pedreftrack"),
         "out": Argument("record to this folder; a live run there is added to"),
         "latency_budget_ms": Argument("the deadline; unset: 100"),
         "max_size_mb": Argument("bound of the recording; unset: 1000"),

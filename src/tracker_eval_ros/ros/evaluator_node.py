@@ -8,6 +8,9 @@ from ped_tracker_ros.errors import InputError, unknown
 from ped_tracker_ros.messages.settings import LiveSettings
 from ped_tracker_ros.parameters import Parameters, parameter
 from ped_tracker_ros.ros.node_process import NodeProcess, run_node
+from ped_tracker_ros.ros.publishers import OutputSettings
+from ped_tracker_ros.ros.tracker_node import NodeSettings
+from ped_tracker_ros.trackers.registry import default_label, tracker_type
 from tracker_eval_ros.api.evaluation import Evaluation
 from tracker_eval_ros.api.inputs import named_files
 from tracker_eval_ros.live.recording import DiskLimits
@@ -68,7 +71,18 @@ def _evaluate_replay(
     return 0 if run.manifest.complete else 1
 
 
+def _label_of_given_tracker(process: NodeProcess) -> str:
+    """The monitor may be given the tracker's own parameter file, so that both read alike."""
+    node = process.settings(NodeSettings)
+    process.settings(OutputSettings)
+    process.settings(tracker_type(node.tracker).parameter_type)
+    return node.label or default_label(node.tracker)
+
+
 def _watch_live(process: NodeProcess, settings: EvaluatorSettings, watched: dict[str, str]) -> int:
+    if "tracker" in process.given:
+        label = _label_of_given_tracker(process)
+        watched = watched if "trackers" in process.given else {label: ""}
     declared = (
         process.settings(LiveSettings),
         process.settings(Limits),

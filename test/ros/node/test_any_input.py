@@ -255,8 +255,9 @@ def test_dropping_everyone_is_an_error_and_loses_nothing(stage, tmp_path):
 )
 def test_another_class_or_another_unit_is_an_error(stage, label, scale, words):
     from diagnostic_msgs.msg import DiagnosticArray
+    from sensor_msgs.msg import PointCloud2
 
-    walk = Walk(frames=30, noisy=False)
+    walk = Walk(frames=40, noisy=False)
     stage.advertise_tape(tape := walk.tape())
     for _, _, message in tape.entries:
         for each in getattr(message, "detections", ()):
@@ -265,10 +266,45 @@ def test_another_class_or_another_unit_is_an_error(stage, label, scale, words):
                 vector.x *= scale
                 vector.y *= scale
     steps = stage.listen(DiagnosticArray, "it/step")
+    clouds = stage.listen(PointCloud2, "it/obstacles")
     stage.tracker(**PATIENT)
     walk.connect(stage)
-    play_until(stage, walk, tape, lambda: steps and steps[-1].status[0].level[0] == ERROR)
+    end = play_until(stage, walk, tape, lambda: steps and steps[-1].status[0].level[0] == ERROR)
     assert words in steps[-1].status[0].message
+    # Other classes alone may be an empty room. Boxes that are not in metres say nothing of it.
+    walk.play(stage, tape, end)
+    stage.until(lambda: stamp_of(steps[-1]) == walk.stamp(end))
+    stage.bench.wait(0.2)
+    assert (walk.stamp(end) in map(stamp_of, clouds)) == (scale == 1.0)
+
+
+def test_a_node_without_fps_takes_the_detectors_rate_and_uses_no_id_twice(stage):
+    from std_msgs.msg import String
+
+    from ped_tracker_ros.ros.subscriptions import qos
+
+    walk = Walk(frames=60, noisy=False)
+    stage.advertise_tape(tape := walk.tape())
+    tracks = stage.tracker(tracker="ab3dmot", pose_wait_s=60)
+    infos = stage.listen(String, "it/info", qos(latched=True))
+    walk.connect(stage)
+    end = play_until(stage, walk, tape, lambda: infos and f'"fps":{FPS}.0' in infos[-1].data)
+    walk.play(stage, tape, end)
+    stage.until(lambda: stamp_of(tracks[-1]) == walk.stamp(end))
+    assert len(places(tracks[-1])) == 6
+    assert min(places(tracks[-1])) > max(places(tracks[0]))
+
+
+def test_the_monitor_takes_the_trackers_own_parameter_file(stage):
+    walk = Walk(topics=("front",), frames=60, noisy=False, score=0.45)
+    stage.advertise_tape(tape := walk.tape())
+    text = parameter_file("cbmot", {"fps": FPS, "min_score": 0.4, "detection_topic": "front"})
+    values = yaml.safe_load(text)["/**"]["ros__parameters"]
+    stage.tracker(**values, pose_wait_s=60)
+    monitor = Monitor(stage, **values, label="it", min_rate_hz=0.1)
+    walk.connect(stage, count=2)
+    play_until(stage, walk, tape, lambda: monitor.says("it: coasting", OK, "0% of tracks"))
+    assert monitor.says("input: boxes", OK, "none is dropped")
 
 
 def test_a_recording_stays_continuous_through_an_odometry_reset(stage, tmp_path):
