@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-SCRIPTS = ("versus", "matrix", "jrdb_size", "bags", "report", "monitor", "worst_frame", "decoding")
+SCRIPTS = (
+    *("versus", "floor", "matrix", "inputs", "jrdb_size"),
+    *("bags", "report", "monitor", "worst_frame", "decoding"),
+)
 
 if __name__ == "__main__":
     missed = []

@@ -30,6 +30,7 @@ def main():
     targets, rows = Targets(), []
     for kind in (DETECTION_3D, ZED):
         nodes = {"echo": echo_node(kind), "tracker_node": tracker_node(kind)}
+        nodes["echo without an executor"] = echo_node(kind, "wait")
         if earlier and kind == DETECTION_3D:
             nodes["earlier"] = tracker_node(python=earlier / ".venv/bin/python")
         timings = round_trips(nodes.values(), sequence, LOAD)

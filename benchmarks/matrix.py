@@ -11,26 +11,34 @@ import argparse
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+import tracker_eval_ros as pedeval
 from harness import Targets, command_seconds, fresh_seed, print_table, seconds, steady_crowd
 from ped_tracker_ros import create
 from ped_tracker_ros.trackers.registry import BUILT_IN
 from peers import norfair_step_seconds
 from round_trip import round_trips, tracker_node
-from tracker_eval_ros.data.recording import Sequence
+from tracker_eval_ros.data.recording import Recording, Sequence
+from tracker_eval_ros.protocol.measures import MEASURES
 from tracker_eval_ros.protocol.settings import ProtocolSettings
+from tracker_eval_ros.protocol.verdicts import judge_difference
+from tracker_eval_ros.recordings.hindsight.labelling import infer_labels
 from tracker_eval_ros.recordings.jrdb_writer import write_jrdb_folder
+from tracker_eval_ros.report.mcap_export.writing import write_mcap
+from tracker_eval_ros.review.page import ReviewOptions, review_page
 from tracker_eval_ros.runners.tracking import track_sequence
 from tracker_eval_ros.scores.sequence_scorer import SequenceScorer
 
 LOADS, HOUR_LOADS = (5, 80, 800), (5, 80)
 SHORT, HOUR = 450, 54_000
 HUGE = (800, HOUR // 10, 10)
-NOT_WHEN_HUGE = ("convert", "run, from bags", "stress")  # 40 GB of bags, and twenty more runs
+# These would take 40 GB of bags, or twenty more runs.
+NOT_WHEN_HUGE = ("convert", "run, from bags", "run, without labels", "label", "stress")
 WARM_UP = 90  # frames, until births and deaths balance
 SCALED = ("pedreftrack", "holdtrack")
 REPEATS = 5
@@ -48,12 +56,35 @@ def steps_us(name, sequence):
     ]
 
 
-def scoring_seconds(sequence):
+def scoring_seconds(sequence, match="iou"):
     """Events, the whole protocol and the further profiles."""
     tracks = track_sequence(create("pedreftrack"), sequence).tracks
     return seconds(
-        lambda: SequenceScorer(sequence, 15.0, ProtocolSettings()).score(tracks), REPEATS
+        lambda: SequenceScorer(sequence, 15.0, ProtocolSettings(match)).score(tracks), REPEATS
     )
+
+
+def feature_seconds(sequence):
+    """Each further feature, as a program calls it."""
+    recording = Recording("simulated", [sequence], 15.0, 15.0)
+    unlabelled = replace(recording, sequences=[sequence.without_labels()])
+    run = pedeval.evaluate(recording, SCALED)
+    both = list(map(run.folder.metrics, SCALED))
+    labels = [infer_labels(sequence, 15.0).labels]
+    calls = {
+        "verdicts on all measures": lambda: [judge_difference(m, *both) for m in MEASURES.values()],
+        "model labels": lambda: infer_labels(sequence, 15.0),
+        "review page": lambda: review_page(unlabelled, labels, ReviewOptions(), []),
+        "mcap export": lambda: write_mcap(run.path / "m", run.folder, sequence.name, None, None),
+        "evaluate()": lambda: pedeval.evaluate(recording, SCALED[:1]),
+        "tracks(), events(), measures()": lambda: (
+            run.tracks(SCALED[0]),
+            run.events(),
+            run.measures(),
+        ),
+    }
+    took = {name: seconds(call, 3) for name, call in calls.items()}
+    return {"scoring by distance": scoring_seconds(sequence, "distance"), **took}
 
 
 def library(sequences, targets):
@@ -69,9 +100,9 @@ def library(sequences, targets):
     ]
     print_table(("step, µs: median / p99", *LOADS), rows)
     scoring = list(map(scoring_seconds, sequences))
-    print_table(
-        ("library, ms", *LOADS), [("scoring 450 frames", *(1e3 * each for each in scoring))]
-    )
+    columns = list(map(feature_seconds, sequences))
+    rows = [("scoring", *scoring), *((name, *(e[name] for e in columns)) for name in columns[0])]
+    print_table(("library, ms", *LOADS), [(name, *(1e3 * e for e in row)) for name, *row in rows])
     for name in SCALED:
         targets.at_most(f"{name}: ten times the people", steps[name][2][0] / steps[name][1][0], 15)
     targets.at_most("scoring: ten times the people", scoring[2] / scoring[1], 15)
@@ -107,11 +138,12 @@ def tracking_seconds(name, sequence):
 
 
 def nodes(sequences, targets):
-    rows, slowest = [], 0.0
-    for name in SCALED:
-        results = [round_trips(tracker_node(name), each) for each in sequences]
-        slowest = max(slowest, *(ready for ready, _ in results))
-        figures = (np.percentile(1e3 * times, [50, 99]) for _, times in results)
+    nodes = [tracker_node(tracker=name) for name in SCALED]
+    columns = [round_trips(nodes, *each) for each in zip(sequences, LOADS, strict=True)]
+    slowest = max(timing.ready_s for column in columns for timing in column)
+    rows = []
+    for name, *timings in zip(SCALED, *columns, strict=True):
+        figures = (np.percentile(1e3 * each.seconds, [50, 99]) for each in timings)
         rows.append((name, *(f"{a:.2f} / {b:.2f}" for a, b in figures)))
     print_table(("tracker_node round trip, ms: median / p99", *LOADS), rows)
     targets.at_most("seconds until tracker_node is ready", slowest, 2)
@@ -123,16 +155,21 @@ def commands(size, seed, folder):
     load, frames, sequences = size
     write_jrdb_folder(steady_crowd(load, frames, seed, sequences), data)
     (folder / "limits.yaml").write_text("limits: {hota: {min: 1%}}")
+    unlabelled = (folder / "bags", "--label-topic", "none")
     words = {
         "run": ("run", data, *one, "--out", run),
+        "run --match distance": ("run", run, *one, "--match", "distance", "--out", folder / "near"),
         "run --ros": ("run", run, *one, "--ros", "--out", folder / "ros"),
         "report": ("report", run),
         "compare": ("compare", run, folder / "ros"),
         "check": ("check", run, "--require", folder / "limits.yaml"),
         "export": ("export", run, "--out", folder / "csv"),
+        "export --format mcap": ("export", run, "--format", "mcap", "--out", folder / "mcap"),
         "score": ("score", run, "--tracks", folder / "csv/pedreftrack", "--out", folder / "scored"),
         "convert": ("convert", run, folder / "bags"),
         "run, from bags": ("run", folder / "bags", *one, "--out", folder / "from bags"),
+        "run, without labels": ("run", *unlabelled, *one, "--out", folder / "unlabelled"),
+        "label": ("label", *unlabelled, "--out", folder / "labelling"),
         "stress": ("stress", run, *one, "--out", folder / "stress"),
         "tune, 4 trials": (
             "tune",
