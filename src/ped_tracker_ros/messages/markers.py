@@ -22,7 +22,9 @@ _TEXT = 9
 _ADD = 0
 DELETE_ALL = 3
 _NO_POINTS = np.empty((0, 3))
-_ORIGIN = np.zeros(3)
+_NUMBER = struct.Struct("<I")
+_POSITION = struct.Struct("<3d")
+_LOOK = struct.Struct("<10d4f")  # pose, scale and colour
 _CORNERS = np.array([[x, y, z] for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)])
 _EDGES = _CORNERS[[end for a in range(8) for bit in (1, 2, 4) if a & bit for end in (a - bit, a)]]
 
@@ -49,25 +51,64 @@ class Markers:
         size: float,
         colour: tuple[float, ...],
         lines: Floats = _NO_POINTS,
-        text: str = "",
-        position: Floats = _ORIGIN,
         action: int = _ADD,
     ) -> None:
-        """A list of lines of this width or, with `text`, a text of this height."""
+        """A list of lines of this width."""
+        self._write(namespace, size, colour, lines, "", action)
+
+    def add_texts(
+        self,
+        namespace: str,
+        size: float,
+        colour: tuple[float, ...],
+        texts: list[str],
+        positions: Floats,
+    ) -> None:
+        """Texts of this height. One that is laid out like an earlier one is a copy of that one."""
+        data = self._writer.data
+        written: dict[tuple[int, int], tuple[bytes, int, int, int]] = {}
+        for text, position in zip(texts, positions.tolist(), strict=True):
+            encoded = text.encode()
+            start = len(data)
+            if (key := (start % 8, len(encoded))) not in written:
+                number, place, words = self._write(namespace, size, colour, _NO_POINTS, text, _ADD)
+                written[key] = (bytes(data[start:]), number - start, place - start, words - start)
+            else:
+                data += written[key][0]
+                self._count += 1
+            _, number, place, words = written[key]
+            _NUMBER.pack_into(data, start + number, self._count - 1)
+            _POSITION.pack_into(data, start + place, *position)
+            data[start + words : start + words + len(encoded)] = encoded
+
+    def _write(
+        self,
+        namespace: str,
+        size: float,
+        colour: tuple[float, ...],
+        lines: Floats,
+        text: str,
+        action: int,
+    ) -> tuple[int, int, int]:
+        """One marker at the origin. Returns where its id, its position and its text are."""
         writer = self._writer.header(*self._header).string(namespace).count(self._count)
+        number = len(writer.data) - _NUMBER.size
         writer.count(_TEXT if text else _LINE_LIST).count(action)
         scale = (0.0, 0.0, size) if text else (size, 0.0, 0.0)
-        writer.put(struct.pack("<10d4f", *position, 0, 0, 0, 1, *scale, *colour), 8)
+        writer.put(_LOOK.pack(0, 0, 0, 0, 0, 0, 1, *scale, *colour), 8)
+        place = len(writer.data) - _LOOK.size
         writer.stamp(LIFETIME_NS).put(b"\0").count(lines.size // 3)
         if lines.size:
             writer.put(lines.tobytes(), 8)
         writer.count(0).string("").header(0, "").string("").count(0).count(0)  # colours, texture
+        words = len(writer.data) + _NUMBER.size
         writer.string(text).string("").string("").count(0).put(b"\0")  # mesh
         self._count += 1
+        return number, place, words
 
     def finish(self) -> bytes:
         """The serialised message."""
-        struct.pack_into("<I", self._writer.data, 4, self._count)
+        _NUMBER.pack_into(self._writer.data, 4, self._count)
         return self._writer.finish()
 
 
@@ -105,6 +146,5 @@ class MarkerPainter:
             if len(lines):
                 markers.add(namespace, width, colour, lines)
         above = boxes[:, :3] + upward * (boxes[:, H, None] / 2 + 0.25)
-        for number, position in zip(tracks.ids.tolist(), above, strict=True):
-            markers.add("ids", 0.3, WHITE, text=str(number), position=position)
+        markers.add_texts("ids", 0.3, WHITE, list(map(str, tracks.ids.tolist())), above)
         return markers.finish()

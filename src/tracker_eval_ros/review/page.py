@@ -11,6 +11,7 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
+from ped_tracker_ros.collector import collector_paused
 from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.core.boxes import SCORE, YAW, H, L, Z
 from ped_tracker_ros.errors import InputError
@@ -92,7 +93,7 @@ def _describe_frame(
             {
                 "seconds": round(float(seconds[number]), 2),
                 "people": rows(people, step, 2, 2),
-                "detections": [row[1:] for row in rows(detections, step, 2, 2)],
+                "detections": detections.boxes[detections.rows(step), :2].round(2).tolist(),
             }
             for step, number in enumerate(shown)
         ],
@@ -118,6 +119,7 @@ def _snapshots(
         return read_snapshots(bag, sequence, frames, choose_topics(bag, named), notes)
 
 
+@collector_paused()
 def review_page(
     recording: Recording, labels: list[BoxTable], options: ReviewOptions, notes: list[str]
 ) -> str:

@@ -112,6 +112,5 @@ def draw(layer: Layer, sequence: Sequence, source: Source, frames: list[int]) ->
         if layer.texts is not None:
             above: Floats = boxes[:, :3].copy()
             above[:, Z] += boxes[:, H] / 2 + TEXT_M * layer.text_lines_above
-            for text, position in zip(layer.texts[rows], above, strict=True):
-                markers.add("texts", TEXT_M, colour, text=text, position=position)
+            markers.add_texts("texts", TEXT_M, colour, layer.texts[rows], above)
         yield markers.finish()
