@@ -2,6 +2,7 @@
 # # A new tracker against the baselines
 # Run this file, or open it as a notebook in VS Code or with Jupytext. `DATA` may be any bag or
 # folder. To have one at hand, first run `pedeval demo --out results/demo`.
+# The tables below need pandas: `pip install pandas`.
 
 # %%
 import numpy as np

@@ -39,6 +39,11 @@ def test_percentiles_are_of_the_window():
     assert story.statuses()["latency"].message == "p50 5.0, p95 20.0, p99 20.0 ms"
 
 
+def test_the_ids_of_a_tracker_that_has_just_started_are_no_churn():
+    story = Story().play(2.2, ids=lambda frame: set(range(10 if frame > 3 else 0)))
+    assert story.troubles() == {}
+
+
 def test_a_stall_is_an_error_at_once_and_a_warning_for_the_window():
     story = Story().play(10).play(0.5, every=0)
     assert "output" not in story.troubles()

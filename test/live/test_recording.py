@@ -70,6 +70,17 @@ def test_boxes_are_stored_level_and_come_back_in_the_world(tmp_path):
         assert run.steps("t", sequence.name)[8].tolist() == (8, 20, 7, 6, 2_000_000, False)
 
 
+@pytest.mark.parametrize(("growth", "match"), [(0.0, "distance"), (0.01, "iou")])
+def test_boxes_without_a_measured_size_are_matched_by_distance(tmp_path, growth, match):
+    recording = start(tmp_path)
+    for frame in (written := frames(range(5))):
+        frame.given.boxes[:, 3] += growth * np.arange(20)
+    recording.write(written, TRACKERS, [])
+    recording.close().close()
+    assert pedeval("report", tmp_path) == 0
+    assert Run.open(tmp_path).settings.match == match
+
+
 @pytest.mark.parametrize("unknown_first", [False, True])
 def test_a_node_that_has_not_said_who_it_is_changes_nothing_known(tmp_path, unknown_first):
     known, unknown = TrackerEntry("cbmot", {"fps": 15}, "built-in"), TrackerEntry("t")

@@ -21,8 +21,11 @@ class ObjectSubscription(Subscription):
     It does not guess the type beforehand, as tools refuse a topic that has two.
     """
 
-    def __init__(self, node: Any, topic: str, settings: InputSettings) -> None:
+    def __init__(
+        self, node: Any, topic: str, settings: InputSettings, of_tracks: bool = False
+    ) -> None:
         super().__init__(node, None, topic)
+        self._of_tracks = of_tracks
         self._settings = settings
         self._type_name = ""
         self._decoder: Decoder | None = None
@@ -58,11 +61,14 @@ class ObjectSubscription(Subscription):
         if kinds:
             return self.refusal or f"{self.topic} has a publisher, but is silent"
         readable = self._settings.config.types.keys() - {MARKERS}
+        types = topic_types(self._node)
         others = [
             name
-            for name, kind in sorted(topic_types(self._node).items())
+            for name, kind in sorted(types.items())
             if kind in readable and self._node.count_publishers(name)
         ]
+        if not self._of_tracks:  # a tracker_node's own output is no detector
+            others = [name for name in others if f"{name.rpartition('/')[0]}/step" not in types]
         if others:
             return f"nothing publishes {self.topic}; there are boxes on {', '.join(others[:3])}"
         return f"nothing publishes {self.topic}; check its name, ROS_DOMAIN_ID and the middleware"

@@ -86,7 +86,9 @@ class TrackerHealth:
             self._earlier_ids = self._ids
             self._ids = set()
             self._ids_since_ns = at_ns
-        born = len(ids - self._ids - self._earlier_ids) if self._first_answer_ns else 0
+        # A tracker that has just started gives every person a new id, once it is sure of them.
+        is_starting = at_ns - (self._first_answer_ns or at_ns) < SECOND_NS
+        born = 0 if is_starting else len(ids - self._ids - self._earlier_ids)
         self._ids |= ids
         self._births.add(at_ns, born)
         self._tracks.add(at_ns, len(ids))
@@ -164,7 +166,6 @@ class TrackerHealth:
         seconds = min(self._limits.window_s, (now_ns - (self._first_answer_ns or 0)) / SECOND_NS)
         mean = sum(tracks) / max(1, len(tracks))
         churn = born / (mean * seconds) if mean * seconds > 0 else 0.0
-        # A tracker that has just started gives every person a new id.
         limit = self._limits.max_churn if mean >= MIN_MEAN_TRACKS and seconds >= 2.0 else math.inf
         level = level_of(churn > limit, churn > 2 * limit)
         message = f"{churn:.2f} new ids per track and second"

@@ -47,7 +47,8 @@ class TrackerFeed:
         self.label = label
         self.is_ours = not topic
         name = topic or tracker_topic(label, "tracks")
-        self.tracks = ObjectSubscription(process.node, name, settings or InputSettings())
+        settings = settings or InputSettings()
+        self.tracks = ObjectSubscription(process.node, name, settings, of_tracks=True)
         self._found_at: float | None = None
         self.motion: Subscription | tuple[()] = ()
         self.steps: Subscription | tuple[()] = ()

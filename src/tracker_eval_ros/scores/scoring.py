@@ -34,7 +34,7 @@ from tracker_eval_ros.protocol.metrics import (
 from tracker_eval_ros.protocol.ranks import rank_trackers
 from tracker_eval_ros.protocol.runtime import Runtime, summarise_runtime
 from tracker_eval_ros.protocol.scoring import combine, paired_deficit, score_sequence
-from tracker_eval_ros.protocol.settings import ProtocolSettings
+from tracker_eval_ros.protocol.settings import AUTO, DISTANCE, IOU, ProtocolSettings
 from tracker_eval_ros.run_folder.folder import Run
 from tracker_eval_ros.scores.model_labels import add_model_labels, correct
 from tracker_eval_ros.scores.sequence_scorer import SequenceScorer
@@ -154,11 +154,20 @@ def _runtime(run: Run, tracker: str) -> Runtime | None:
     return summarise_runtime(steps, run.settings.latency_budget_ms) if timed else None
 
 
+def _decide_matching(run: Run) -> None:
+    """A live run begins before there are boxes, so `auto` is still open when it is first scored."""
+    settings = run.manifest.settings
+    if run.sequence_names and not run.has_true_labels and settings.get("match", AUTO) == AUTO:
+        sizeless = has_one_size(run.input(name).detections for name in run.sequence_names)
+        run.manifest.settings = settings | {"match": DISTANCE if sizeless else IOU}
+
+
 def find_metrics(
     run: Run, workers: Workers | None = None, progress: Progress = silent
 ) -> list[Metrics]:
     """Score every tracker, and write its events. Only one that ran to the end gets accuracy."""
     info = run.manifest
+    _decide_matching(run)
     settings = run.settings.describe(info.label_fps, info.min_score)
     metrics = {
         label: Metrics(version=VERSION, tracker=label, status=entry.status, settings=settings)
