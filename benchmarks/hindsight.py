@@ -1,8 +1,9 @@
 """How well model labels rank and tune trackers, what 30 true frames add, and what labelling costs.
 
-python benchmarks/hindsight.py FOLDER [--only ranking|tuning|speed] [--sets A,B] [--seed N]
+python benchmarks/hindsight.py FOLDER [--only PART] [--sets A,B] [--seed N]
 
-FOLDER holds the labelled sets named in SETS. The exit status is 1 if a target is missed.
+FOLDER holds the labelled sets named in SETS. The parts are ranking, tuning, detectors and speed.
+The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -180,6 +181,27 @@ def check_ranking(name, recording, settings, seed, scratch, targets, signs, cove
     )
 
 
+def check_detectors(folder, scratch, targets):
+    """Two real detectors on the same frames, compared by the same 30 true ones."""
+    recordings = [
+        pedeval.load(folder / name, label_region=WITHIN_25_M) for name in ("kitti", "kitti-pvrcnn")
+    ]
+    runs = [pedeval.evaluate(hidden(each), TRACKERS) for each in recordings]
+    sides = [(run.folder, each) for run, each in zip(runs, recordings, strict=True)]
+    old, new = (points(HOTA, scored_again(*side, scratch)) for side in sides)
+    counts = [runs[0].folder.model_labels(each.name, len(each)) for each in recordings[0].sequences]
+    errors, inside = [], []
+    for phase in np.arange(0.05, 1, 0.1):
+        frames = frames_to_review(counts, TRUE_FRAMES, phase)
+        both = (scored_again(run, with_few_labels(each, frames), scratch) for run, each in sides)
+        for truth, *pair in zip((new - old) / 100, *both, strict=True):
+            found = estimate(HOTA, *pair)
+            errors.append(100 * abs(found.value - truth))
+            inside.append(found.low <= truth <= found.high)
+    print(f"Two detectors: the mean error of their difference in HOTA is {np.mean(errors):.2f}.")
+    targets.at_least("two detectors: intervals that cover, %", 100 * np.mean(inside), 90)
+
+
 def print_shares(title, table):
     names = list(next(iter(table.values())))
     rows = [
@@ -268,14 +290,16 @@ def check_speed(scratch, targets):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", choices=("ranking", "tuning", "speed"))
+    parser.add_argument("--only", choices=("ranking", "tuning", "detectors", "speed"))
     parser.add_argument("--sets", default=",".join(SETS))
     parser.add_argument("--seed", type=int, default=3, help="of the variants and the searches")
     arguments = parser.parse_args()
     targets = Targets()
     signs, covers, gains = {}, {}, []
     with TemporaryDirectory() as scratch:
-        for name in arguments.sets.split(",") if arguments.only != "speed" else ():
+        for name in (
+            arguments.sets.split(",") if arguments.only in (None, "ranking", "tuning") else ()
+        ):
             region, settings = SETS[name]
             recording = pedeval.load(arguments.folder / name, label_region=region)
             if arguments.only != "tuning":
@@ -290,6 +314,8 @@ def main():
                         *true_gains(recording, settings, tracker, arguments.seed, scratch),
                     )
                 )
+        if arguments.only in (None, "detectors"):
+            check_detectors(arguments.folder, Path(scratch), targets)
         if arguments.only in (None, "speed"):
             check_speed(Path(scratch), targets)
     if signs:

@@ -99,7 +99,7 @@ def test_two_detectors_are_not_compared_on_their_own_labels(unlabelled, run, tmp
     words = ("--min-score", 0.7, "--no-report", "--out", tmp_path / "other")
     assert pedeval("run", unlabelled, *TRACKERS, *words) == 0
     assert pedeval("compare", run, tmp_path / "other") == 2
-    assert "needs true labels" in capsys.readouterr().err
+    assert "the same true labels" in capsys.readouterr().err
 
 
 def test_tracks_from_elsewhere_get_the_same_estimates(unlabelled, run):
@@ -172,6 +172,24 @@ def test_a_few_confirmed_frames_are_too_few_to_correct(unlabelled, tmp_path):
     run = library.evaluate(unlabelled, "cbmot", labels=write_confirmed(tmp_path / "a.csv", [3, 90]))
     assert "4 confirmed frames are too few" in run.notes[1]
     assert "corrected" not in estimates(run.path, "cbmot")
+
+
+def test_confirmed_frames_compare_two_detectors_on_what_they_correct(unlabelled, tmp_path, capsys):
+    confirmed = write_confirmed(tmp_path / "confirmed.csv", np.arange(5, 150, 10))
+    for name, least in (("old", 0.5), ("new", 0.75)):
+        options = ("--trackers", "pedreftrack", "--min-score", least, "--out", tmp_path / name)
+        assert pedeval("run", unlabelled, "--labels", confirmed, *options) == 0
+    capsys.readouterr()
+    assert pedeval("compare", tmp_path / "old", tmp_path / "new", "--json") == 0
+    found = json.loads(capsys.readouterr().out)[0]["measures"]
+    assert found.keys() == {"hota", "success", "fps", "p99", "max_load"}
+    assert found["success"]["verdict"].startswith("worse")
+    limits = "{success: {max_regression: 1%}}"
+    assert check(tmp_path / "new", tmp_path, limits, "--baseline", tmp_path / "old") == 1
+    assert check(tmp_path / "old", tmp_path, limits, "--baseline", tmp_path / "new") == 0
+    limits = "{idf1: {max_regression: 50%}}"
+    assert check(tmp_path / "old", tmp_path, limits, "--baseline", tmp_path / "new") == 1
+    assert "not comparable" in capsys.readouterr().out
 
 
 def test_a_run_with_the_withholding_study_of_0_2_0_opens_and_keeps_it(tmp_path):

@@ -190,7 +190,8 @@ def on_frames(
         frames[matched[matched != UNKNOWN]] = np.flatnonzero(matched != UNKNOWN)
         rows = rows.having(frame=frames[indices])
         return count_left_out(rows, rows["frame"] != UNKNOWN, "at no frame's time", notes)
-    if getattr(sequence, "renumbered", False):  # a BagSequence, whose module is slow to import
+    # That is a field of BagSequence, whose module is slow to import.
+    if getattr(sequence, "renumbered", False) and "stamp" not in rows.arrays:
         raise InputError(
             f"{rows.origin.name}: frames of {sequence.name} were left out for lack of a pose, so "
             "frame numbers would not match; give times in place of frames"

@@ -56,6 +56,11 @@ def _packed_points(snapshot: Snapshot, origin: Floats, z: float) -> str:
     return base64.b64encode(cells[:: len(cells) // MOST_POINTS + 1].tobytes()).decode()
 
 
+def _seconds_text(stamp_ns: int) -> str:
+    """Confirmed frames are saved by time, which holds for another detector's frames too."""
+    return f"{stamp_ns / 1e9:.5f}"
+
+
 def _describe_frame(
     sequence: Sequence, labels: BoxTable, frame: int, snapshot: Snapshot
 ) -> dict[str, Any]:
@@ -83,6 +88,7 @@ def _describe_frame(
     return {
         "sequence": sequence.name,
         "frame": frame,
+        "time": _seconds_text(sequence.stamps[frame]),
         "seconds": round((sequence.stamps[frame] - sequence.stamps[0]) / 1e9, 1),
         "sensor": [*origin[:2].tolist(), float(ahead.boxes[0, YAW])],
         "usual": np.round([z, *size], 4).tolist(),  # of a person who is added
@@ -140,13 +146,14 @@ def review_page(
         )
     title = Path(recording.source).resolve().name
     sequences = [each.name for each in recording.sequences]
+    starts = [_seconds_text(each.stamps[0]) for each in recording.sequences]
     labelled = [[each[key] for key in ("sequence", "frame", "sensor", "people")] for each in frames]
     # The browser keeps the work under this key, which no other recording's page has.
     key = hashlib.sha256(repr([title, labelled]).encode()).hexdigest()
     page: str = jinja2.Template(_asset("review.html"), autoescape=True).render(
         title=title,
         notes=notes,
-        data={"key": key, "sequences": sequences, "frames": frames},
+        data={"key": key, "sequences": sequences, "starts": starts, "frames": frames},
         asset=lambda name: Markup(_asset(name)),
     )
     if len(page) > MAX_PAGE_BYTES:

@@ -56,7 +56,7 @@ def input_mismatch(first: Run, second: Run) -> str | None:
 
 
 def _world_labels(run: Run, name: str) -> BoxTable:
-    sequence = run.sequence(name)
+    sequence = run.input(name)
     assert sequence.labels is not None
     return sequence.scored(sequence.labels.transformed(sequence.poses))
 
@@ -99,7 +99,9 @@ def comparable(first: Run, second: Run) -> tuple[Run, Run]:
     If only one was matched by distance, the other is scored so too, in memory.
     Raises InputError if they cannot be compared.
     """
-    labelled = first.has_true_labels and second.has_true_labels
+    labelled = all(run.has_true_labels for run in (first, second)) or all(
+        run.manifest.model_labelled and run.manifest.few_labels for run in (first, second)
+    )
     if labelled and first.settings.by_distance and not second.settings.by_distance:
         second = _by_distance(second, first.settings.match_m)
     elif labelled and second.settings.by_distance and not first.settings.by_distance:
@@ -107,8 +109,13 @@ def comparable(first: Run, second: Run) -> tuple[Run, Run]:
     cause = input_mismatch(first, second)
     if cause and labelled:
         cause = _protocol_mismatch(first, second) or _label_mismatch(first, second)
-    if cause and any(run.manifest.model_labelled for run in (first, second)):
-        cause += "; model labels follow their own detector, so comparing two needs true labels"
+    if cause and (unranked := [run for run in (first, second) if run.manifest.not_ranked]):
+        cause += f"; {unranked[0].path} has no scores, as {unranked[0].manifest.not_ranked}"
+    elif cause and not labelled and any(run.manifest.model_labelled for run in (first, second)):
+        cause += (
+            "; model labels follow their own detector, so give both runs the same true labels, "
+            "such as 30 frames from `pedeval label`"
+        )
     if cause:
         raise InputError(f"{first.path} and {second.path} ran on different inputs: {cause}")
     return first, second
@@ -118,13 +125,14 @@ def why_unpaired(first: Result, second: Result, measure: Measure) -> str | None:
     """Why a measure does not mean the same in two results, or None if it does."""
     if measure.name in ("p50", "p99", "max_load") and first.end_to_end != second.end_to_end:
         return "only one of the runs went through ROS; step_p99 and fps still compare"
-    if (
-        measure.counts_events
-        and first.run is not second.run
-        and input_mismatch(first.run, second.run)
-    ):
-        return "the runs have other detections, and so other events"
-    return None
+    is_relative = measure.is_relative(first.metrics) or measure.is_relative(second.metrics)
+    if first.run is second.run or not (measure.counts_events or is_relative):
+        return None
+    if not input_mismatch(first.run, second.run):
+        return None
+    if is_relative:
+        return "each run has model labels of its own, which confirmed frames do not correct here"
+    return "the runs have other detections, and so other events"
 
 
 def difference(first: Result, second: Result, measure: Measure) -> Difference | None:

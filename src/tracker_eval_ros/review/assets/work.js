@@ -88,18 +88,18 @@ class Work {
 
   csv() {
     const blanks = COLUMNS.map(() => "");
-    const rows = [["sequence", "frame", ...COLUMNS, "source"]];
-    for (const name of this.data.sequences) {
+    const rows = [["sequence", "time", ...COLUMNS, "source"]];
+    for (const [index, name] of this.data.sequences.entries()) {
       const quoted = `"${name.replaceAll('"', '""')}"`;
       const before = rows.length;
       this.state.frames.forEach(({ confirmed, people }, at) => {
-        const { sequence, frame } = this.data.frames[at];
+        const { sequence, time } = this.data.frames[at];
         if (!confirmed || sequence !== name) return;
         const boxes = people.map(person => COLUMNS.map(column => +person[column].toFixed(4)));
-        for (const box of boxes.length ? boxes : [blanks]) rows.push([quoted, frame, ...box, "confirmed"]);
+        for (const box of boxes.length ? boxes : [blanks]) rows.push([quoted, time, ...box, "confirmed"]);
       });
       // This says that the sequence is known, and that none of its frames is true.
-      if (rows.length === before) rows.push([quoted, 0, ...blanks, "model-labelled"]);
+      if (rows.length === before) rows.push([quoted, this.data.starts[index], ...blanks, "model-labelled"]);
     }
     return rows.map(row => `${row.join(",")}\n`).join("");
   }
