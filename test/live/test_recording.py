@@ -74,7 +74,7 @@ def test_boxes_are_stored_level_and_come_back_in_the_world(tmp_path):
 def test_boxes_without_a_measured_size_are_matched_by_distance(tmp_path, growth, match):
     recording = start(tmp_path)
     for frame in (written := frames(range(5))):
-        frame.given.boxes[:, 3] += growth * np.arange(20)
+        frame.given.detections[:, 3] += growth * np.arange(20)
     recording.write(written, TRACKERS, [])
     recording.close().close()
     assert pedeval("report", tmp_path) == 0

@@ -186,6 +186,17 @@ def test_tables_in_memory(form):
             assert (tracks.boxes == sequence.labels.transformed(sequence.poses).boxes).all()
 
 
+def test_rows_are_not_lost_to_letter_case_or_taken_for_comments(tmp_path):
+    recording = small_recording()
+    rows = ["0,1,0,0,hall", "1,1,0,0,Hall", "# a comment", "0,1,0,0,YARD"]
+    (path := tmp_path / "tracks.csv").write_text("\n".join(["frame,id,x,y,sequence", *rows]))
+    options = ImportOptions(allow_track_slips=True)
+    assert list(map(len, import_tracks(path, recording, options, "distance"))) == [2, 1]
+    path.write_text(path.read_text().replace("# a comment", "#REF!,1,0,0,hall"))
+    with pytest.raises(InputError, match="line 4: frame must be a whole number"):
+        import_tracks(path, recording, options, "distance")
+
+
 def test_one_table_names_its_sequences_and_is_checked_as_a_file_is():
     recording = small_recording()
     parts = [

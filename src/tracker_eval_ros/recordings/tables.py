@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -151,6 +152,8 @@ class Table:
         seconds = self.floats("time")
         if (seconds > MIN_EPOCH_NS).all():
             return self.integers("time")
+        if (missing := ~np.isfinite(seconds)).any():
+            raise self.error(int(missing.argmax()), "the time is missing")
         if (unfit := ~(np.abs(seconds) < MAX_SECONDS)).any():
             cause = "time must be in seconds; name a column of nanoseconds timestamp_ns"
             raise self.error(int(unfit.argmax()), cause)
@@ -181,6 +184,11 @@ def by_sequence(part: Part) -> dict[str, Part]:
     return {name: Part(part.origin, iter(each)) for name, each in found.items()}
 
 
+def _plain_name(name: str) -> str:
+    """As typing or a spreadsheet may change it: in letter case, and from KITTI's 0013 to 13."""
+    return normalize("NFKC", name).casefold().rstrip(".").lstrip("0")
+
+
 def parts_for(part: Part, names: list[str]) -> list[Part]:
     """The rows of each named sequence. Raises InputError if one has none."""
     parts = by_sequence(part)
@@ -193,12 +201,15 @@ def parts_for(part: Part, names: list[str]) -> list[Part]:
         return [parts[""]]
     chosen = []
     for name in names:
-        # A data frame or a spreadsheet turns KITTI's 0013 into 13.
-        found = parts.get(name) or parts.get(name.lstrip("0") or "0")
-        if found is None:
+        found = [
+            each.tables
+            for given, each in parts.items()
+            if given == name or (given not in names and _plain_name(given) == _plain_name(name))
+        ]
+        if not found:
             raise InputError(
                 f"{part.origin.name}: no row of sequence {name}; if nobody is in it, add a row "
                 "with its name and a frame alone; or leave it out with --sequences"
             )
-        chosen.append(found)
+        chosen.append(Part(part.origin, chain(*found)))
     return chosen

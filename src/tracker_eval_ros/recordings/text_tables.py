@@ -31,6 +31,8 @@ SEPARATORS = ",;\t| "
 MAX_TITLE_LINES = 20
 MAX_TITLE_CHARACTERS = 2**16
 MIN_ROW_CELLS = 6  # a line of fewer that starts with a number may be a title
+# A line that starts with # is a comment, unless that is a spreadsheet's error, such as #DIV/0!.
+_ROW_START = r'^[\s,;|"]*([^\s,;|"#]|#(N/A|[A-Z/0]+[!?]))'
 
 
 def _split_cells(path: Path, lines: Any, numbers: Ints, names: list[str], separator: str) -> Table:
@@ -71,7 +73,7 @@ def _split_tables(
     for block in blocks:
         lines = pc.split_pattern(pa.array([block]), "\n").flatten()
         numbers = np.arange(len(lines)) + first_line
-        filled = pc.match_substring_regex(lines, r"^[\s,;|\"]*[^\s,;|\"#]")
+        filled = pc.match_substring_regex(lines, _ROW_START)
         is_row = filled.to_numpy(zero_copy_only=False) & (numbers > skip)
         if is_row.any():
             yield _split_cells(path, lines.filter(is_row), numbers[is_row], names, separator)
