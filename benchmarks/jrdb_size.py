@@ -29,8 +29,7 @@ ROUNDS = 3
 
 
 def study(python, data):
-    # Release 0.2.0 would reuse the results of its last round.
-    shutil.rmtree(cache_root() / "jobs", ignore_errors=True)
+    shutil.rmtree(cache_root() / "jobs", ignore_errors=True)  # results that 0.2.0 would reuse
     with tempfile.TemporaryDirectory() as out:
         return command_seconds_and_bytes("run", data, "--jobs", 2, "--out", out, python=python)
 

@@ -29,6 +29,8 @@ from ped_tracker_ros.messages.settings import InputSettings
 
 UNSET_VARIANCE = 9999.0  # SPENCER's
 MIN_UPNESS = 0.98
+_VELOCITY = np.array([VX, VY])
+_COVARIANCE = np.array([COV_XX, COV_XY, COV_XY, COV_YY])
 
 
 def _ground_rotation(pose: Floats) -> Floats:
@@ -100,8 +102,8 @@ class TrackReader:
         ids, boxes, kept = self.boxes(objects, poses, ground_z)
         rows = objects.rows[kept]
         row = objects.decoder.row
-        velocities = rows[:, [VX, VY]] if row.velocity else np.full((len(rows), 2), np.nan)
-        covariances = rows[:, [COV_XX, COV_XY, COV_XY, COV_YY]].reshape(-1, 2, 2)
+        velocities = rows.take(_VELOCITY, 1) if row.velocity else np.full((len(rows), 2), np.nan)
+        covariances = rows.take(_COVARIANCE, 1).reshape(-1, 2, 2)
         covariances[(rows[:, COV_XX] <= 0.0) | (rows[:, COV_XX] > UNSET_VARIANCE)] = np.nan
         scores = np.where(np.isfinite(boxes[:, SCORE]), boxes[:, SCORE], 1.0)
         coasting = np.zeros(len(rows), np.bool_)

@@ -1,6 +1,6 @@
 """What the monitor says, and the limits and recent values that it judges by."""
 
-from collections import deque
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -60,17 +60,21 @@ class Window:
 
     def __init__(self, seconds: float) -> None:
         self._span_ns = round(seconds * SECOND_NS)
-        self._entries: deque[tuple[int, float]] = deque()
+        self._times: list[int] = []
+        self._values: list[float] = []
 
     def add(self, at_ns: int, value: float) -> None:
-        """Add a value, and forget those that have left the window."""
-        self._entries.append((at_ns, value))
-        while self._entries[0][0] < at_ns - self._span_ns:
-            self._entries.popleft()
+        """Add a value. Those that have left the window are forgotten now and then."""
+        self._times.append(at_ns)
+        self._values.append(value)
+        if self._times[0] < at_ns - 2 * self._span_ns:
+            first = bisect_left(self._times, at_ns - self._span_ns)
+            del self._times[:first], self._values[:first]
 
     def since(self, start_ns: int) -> list[float]:
-        """The values from that time on."""
-        return [value for at_ns, value in self._entries if at_ns >= start_ns]
+        """The values from that time on, as far back as the window reaches."""
+        oldest_ns = self._times[-1] - self._span_ns if self._times else 0
+        return self._values[bisect_left(self._times, max(start_ns, oldest_ns)) :]
 
     def values(self, now_ns: int) -> list[float]:
         """The values of the window that ends now."""

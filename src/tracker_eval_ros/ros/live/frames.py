@@ -65,7 +65,7 @@ class LiveFrames:
                 self._health.refused(at_ns, str(error))
         yield from self._pop(now_ns, clock_offset_ns)
         sensors = self.input.joiner.sensors
-        out_of_order = sum(each.counts["late"] + each.counts["repeated"] for each in sensors)
+        out_of_order = sum(each.events["late"] + each.events["repeated"] for each in sensors)
         if out_of_order > self._out_of_order:
             topics = ", ".join(self.input.topics)
             self._health.refused(now_ns, f"the stamps on {topics} do not advance")

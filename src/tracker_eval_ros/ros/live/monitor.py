@@ -110,6 +110,8 @@ class LiveMonitor:
         self._waiter = None if gives_arrival_times() else Waiter(process.node, self._subscriptions)
         self._diagnostics = DiagnosticsPublisher(process.node)
         self._mismatch = ""
+        self._input_checks: list[Status] = []
+        self._input_checks_due = Every(SAMPLE_S)
         self._board: Status | None = None
         self._samples: list[Sample] = []
         self._logged: dict[tuple[str, str], int] = {}
@@ -174,7 +176,9 @@ class LiveMonitor:
 
     def _statuses(self, now_ns: int) -> list[Status]:
         statuses = self._health.statuses(now_ns, self._frames.why_silent)
-        statuses += [Status(INPUT, *check) for check in self._input.checks(now_ns)]
+        if self._input_checks_due.due():  # they look back over seconds, so this is often enough
+            self._input_checks = [Status(INPUT, *check) for check in self._input.checks(now_ns)]
+        statuses += self._input_checks
         level = WARN if self._mismatch else OK
         statuses.append(Status(INPUT, "qos", level, self._mismatch or "matches"))
         has_input = not self._health.is_silent(now_ns)

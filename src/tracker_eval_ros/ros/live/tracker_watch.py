@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats
+from ped_tracker_ros.core.boxes import SCORE
 from ped_tracker_ros.core.gating import near_pairs
 from ped_tracker_ros.core.poses import IDENTITY, rotation_matrix
 from ped_tracker_ros.errors import TrackerError
@@ -96,11 +97,11 @@ class LiveWatch:
         # An answer to a frame that was given up must not pass for a quick one to a later frame.
         if frame is None or self.pairing.frame_of(objects.stamp_ns) not in (None, frame):
             return
-        tracks = self._reader.read(objects, lambda _: IDENTITY)
-        ids = set(tracks.ids.tolist())
-        if len(ids) < len(tracks):
+        numbers, boxes, _ = self._reader.boxes(objects, [IDENTITY] * len(objects.frames), np.nan)
+        ids = set(numbers.tolist())
+        if len(ids) < len(numbers):
             self.health.complain(at_ns, ERROR, "an id appears twice in one frame")
-        if not np.isfinite(tracks.boxes).all():
+        if not np.isfinite(boxes[:, :SCORE]).all():
             self.health.complain(at_ns, ERROR, "a box is NaN or infinite")
         self.pairing.answer(frame, objects, at_ns)
         age_ns = at_ns + self._clock_offset_ns - self._stamps[frame]
