@@ -1,6 +1,7 @@
 """Detections in to tracks out through nodes, as a raw client in a private domain sees it."""
 
 import os
+import random
 import sys
 import tempfile
 import time
@@ -134,6 +135,6 @@ def round_trips(nodes, sequence, load):
         time.sleep(1.0)
         for frame, stamp in enumerate(sequence.stamps.tolist()):
             boxes = at_load(sequence.detections.boxes[sequence.detections.rows(frame)], load)
-            for each in clients:
+            for each in random.sample(clients, len(clients)):  # each follows every other
                 each.play(stamp, odometry(sequence, frame), boxes)
         return [each.timing() for each in clients]

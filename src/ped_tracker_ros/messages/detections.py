@@ -1,23 +1,27 @@
 """Boxes as a serialised vision_msgs/Detection3DArray."""
 
+import struct
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ped_tracker_ros.core.arrays import Bytes, Floats, Ints
+from ped_tracker_ros.core.arrays import Floats, Ints
 from ped_tracker_ros.core.poses import IDENTITY
 from ped_tracker_ros.messages.encode_kernels import write_message
 from ped_tracker_ros.messages.wire import CDR_HEADER, Writer
 
+_STAMP = struct.Struct("<iI")
 _NO_IDS = np.empty(0, np.int64)
 _NO_COVARIANCES = np.empty((0, 2, 2))
 
 
-def _field(writer: Writer) -> Bytes:
-    return np.frombuffer(writer.data, np.uint8, offset=len(CDR_HEADER))
+@lru_cache(maxsize=64)
+def _string_field(text: str) -> bytes:
+    return Writer().string(text).finish()[len(CDR_HEADER) :]
 
 
-_PEDESTRIAN = _field(Writer().string("pedestrian"))
+_PEDESTRIAN = _string_field("pedestrian")
 
 
 def encode_detections(
@@ -38,6 +42,6 @@ def encode_detections(
     count = len(boxes)
     if len(scores) != count or len(ids) not in (0, count) or len(covariances) not in (0, count):
         raise ValueError("boxes, scores, ids and covariances differ in length")
-    header = _field(Writer().header(stamp_ns, frame_id))
-    arrays: list[Any] = [np.ascontiguousarray(a) for a in (boxes, scores, ids, covariances, pose)]
+    header = _STAMP.pack(*divmod(stamp_ns, 10**9)) + _string_field(frame_id)
+    arrays: Any = map(np.ascontiguousarray, (boxes, scores, ids, covariances, pose))
     return write_message(header, _PEDESTRIAN, *arrays).tobytes()

@@ -27,7 +27,7 @@ def _put_double(data: Bytes, position: int, value: float) -> int:
 
 
 @subkernel
-def _put_bytes(data: Bytes, position: int, field: Bytes) -> int:
+def _put_bytes(data: Bytes, position: int, field: bytes) -> int:
     position += (4 - position) & 3
     for byte in range(len(field)):
         data[position + byte] = field[byte]
@@ -53,8 +53,8 @@ def _put_id(data: Bytes, position: int, number: int) -> int:
 
 @kernel
 def write_message(
-    header: Bytes,
-    class_field: Bytes,
+    header: bytes,
+    class_field: bytes,
     boxes: Floats,
     scores: Floats,
     ids: Ints,

@@ -1,5 +1,7 @@
 """Boxes that are whole frames off, or that cover only a part of the time."""
 
+from functools import cache
+
 import numpy as np
 
 from ped_tracker_ros.core.arrays import Floats, Ints
@@ -60,12 +62,18 @@ def _fits_labels(boxes: BoxTable, frames: Ints, labels: BoxTable, first_frames: 
     A lag or a bias can look the same. So the fit must be all but exact, or the boxes must also
     begin that many frames after the labels, which `first_frames` says.
     """
-    errors = {
-        shift: ((_positions(boxes, frames, labels, shift) - boxes.boxes[:, :Z]) ** 2).sum(axis=1)
-        for shift in range(SHIFTS[0] - 1, SHIFTS[-1] + 2)
-    }
+
+    @cache
+    def errors(shift: int) -> Floats:
+        offsets = _positions(boxes, frames, labels, shift) - boxes.boxes[:, :Z]
+        squares: Floats = (offsets**2).sum(axis=1)
+        return squares
+
     for shift in filter(None, SHIFTS):
-        compared = np.stack([errors[each] for each in (shift - 1, shift, shift + 1, 0)])
+        nearer = errors(int(np.sign(shift)))
+        if np.count_nonzero(nearer > errors(0)) > 2 * np.count_nonzero(nearer < errors(0)):
+            continue  # most boxes fit worse at the first step that way
+        compared = np.stack([errors(each) for each in (shift - 1, shift, shift + 1, 0)])
         compared = compared[:, ~np.isnan(compared).any(axis=0)]
         if compared.shape[1] < MIN_BOXES:
             continue
