@@ -1,5 +1,5 @@
 # Limits for `pedeval check RUN --require FILE`. Copy it and set your robot's own.
-# docs/decisions.md describes the format, and docs/measures.md lists the measures.
+# docs/ci.md describes the format, and docs/reference.md lists the measures.
 
 trackers: [pedreftrack]  # leave out to check every tracker of the run
 

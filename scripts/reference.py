@@ -9,17 +9,26 @@ from ped_tracker_ros.ros.tracker_node import NodeSettings
 from tracker_eval_ros.live.recording import DiskLimits
 from tracker_eval_ros.live.status import Limits
 from tracker_eval_ros.protocol.measures import MEASURES
+from tracker_eval_ros.ros.evaluator_node import EvaluatorSettings
+from tracker_eval_ros.ros.replay.recorder import Patience
+from tracker_eval_ros.ros.replay.replay_node import ReplaySettings
 
 INTRODUCTION = """# Parameters and measures
 
 `scripts/reference.py` writes this page from the source. `pedeval trackers` lists the trackers' own
-parameters, and `ros2 param describe` those of a replay's nodes."""
+parameters."""
 SECTIONS = {
     "Input": ("`tracker_node` and the monitor both take these.", [LiveSettings]),
     "tracker_node": ("It also takes its tracker's parameters.", [NodeSettings, OutputSettings]),
-    "The monitor": ("It also takes `trackers` and `out`.", [Limits, DiskLimits]),
+    "evaluator_node": (
+        "With `data` it records a replay, and also takes the options of `pedeval run`.",
+        [EvaluatorSettings, Patience],
+    ),
+    "The monitor": ("Without `data`, `evaluator_node` also takes these.", [Limits, DiskLimits]),
+    "replay_node": ("It also takes the options for reading DATA.", [ReplaySettings]),
 }
-SET_BY_A_REPLAY = {"replayed"}
+# `pedeval run --ros` sets these for the nodes that it starts.
+INTERNAL = {"replayed", "join", "score", "as_recorded", "only", "bag_topics", "print_progress"}
 
 
 def table(header, rows):
@@ -31,13 +40,14 @@ def parameter_rows(kind):
     for name, each in kind.declarations().items():
         default = f"{each.default:g}" if isinstance(each.default, float) else str(each.default)
         value = f" ({default.lower()} {each.unit}".rstrip() + ")" if default else ""
-        if name not in SET_BY_A_REPLAY:
+        if name not in INTERNAL:
             yield f"`{name}`{value}", each.meaning
 
 
-def measure_list(higher_is_better):
-    chosen = (each for each in MEASURES.values() if each.higher_is_better == higher_is_better)
-    return ", ".join(f"`{each.name}`" + f" ({each.unit})" * bool(each.unit) for each in chosen)
+def measure_rows():
+    for each in MEASURES.values():
+        unit = f" ({each.unit})" if each.unit else ""
+        yield f"`{each.name}`{unit}", each.title, "higher" if each.higher_is_better else "lower"
 
 
 def main():
@@ -46,7 +56,7 @@ def main():
         rows = (row for kind in kinds for row in parameter_rows(kind))
         parts += [f"## {title}", sentence, table(("Parameter (default)", "Meaning"), rows)]
     parts += ["## Measures", "[Measures](measures.md) defines them."]
-    parts += [f"Higher is better: {measure_list(True)}.", f"Lower is better: {measure_list(False)}."]
+    parts += [table(("Name (unit)", "Title", "Better"), measure_rows())]
     print("\n\n".join(parts))
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -24,16 +25,15 @@ pytestmark = pytest.mark.dev_tools
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
-# These need a robot, a cluster, a browser or an authors' checkout. Other tests bring their own.
-ONLY_PARSED = re.compile(r"^monitor|confirmed\.csv|--scheduler|\w@\w")
+# These need a robot, a cluster, a browser, JRDB or an authors' checkout. Other tests bring theirs.
+ONLY_PARSED = re.compile(r"^monitor|confirmed\.csv|--scheduler|jrdb-submission|\w@\w")
 # What the manual supposes its reader to have, and what stands in for it.
 STAND_INS = {
     "folder": ["DATA", "train"],
-    "bag": ["walk", "my_bag"],
+    "bag": ["walk"],
     "unlabelled": ["my_unlabelled_bag"],
     "bags": ["bags/", "my_bags"],
-    "run": ["RUN", "BEFORE", "AFTER", "laptop", "jetson", "results/main", "results/live"],
-    "run/": ["results/old-detector", "results/new-detector"],
+    "run": ["RUN", "BEFORE", "AFTER", "laptop", "jetson", "results/live"],
     "bag/bag.mcap": ["other.mcap"],
     "limits.yaml": ["requirements.yaml"],
     "node.yaml": ["theirs.yaml"],
@@ -134,6 +134,12 @@ def test_python_is_a_program_that_runs_or_part_of_an_example(page):
             exec(compile(block, page.name, "exec"), {"__name__": "__main__"})
         else:
             assert block in examples
+
+
+@pytest.mark.ros
+def test_the_reference_is_what_the_declarations_give():
+    written = subprocess.check_output([sys.executable, ROOT / "scripts/reference.py"], text=True)
+    assert (ROOT / "docs/reference.md").read_text() == written
 
 
 def anchors(page):

@@ -74,7 +74,7 @@ def test_the_systems_python_needs_none_of_our_dependencies(tmp_path):
 
 
 @pytest.mark.ros
-def test_the_arguments_are_the_nodes_parameters_and_are_documented():
+def test_the_arguments_are_the_nodes_parameters():
     from ped_tracker_ros.interface.tracker import TrackerParameters
     from ped_tracker_ros.messages.settings import LiveSettings
     from ped_tracker_ros.ros.tracker_node import NodeSettings
@@ -86,7 +86,6 @@ def test_the_arguments_are_the_nodes_parameters_and_are_documented():
         "tracker_node": (LiveSettings, NodeSettings, TrackerParameters),
         "evaluator_node": (LiveSettings, EvaluatorSettings, Limits, DiskLimits),
     }
-    page = (ROOT / "docs/launch.md").read_text()
     for executable, arguments in LIVE_ARGUMENTS.items():
         declared = {n: d for kind in kinds[executable] for n, d in kind.declarations().items()}
         passed = {name: each.default or "a=true" for name, each in arguments.items()}
@@ -96,10 +95,6 @@ def test_the_arguments_are_the_nodes_parameters_and_are_documented():
             stated = arguments[name].description.split("unset: ")
             if default and len(stated) > 1:
                 assert stated[1] == str(default).removesuffix(".0")
-        assert all(f"`{name}`" in page for name in arguments)
-    page = (ROOT / "docs/live-monitoring.md").read_text()
-    for name, each in (Limits.declarations() | DiskLimits.declarations()).items():
-        assert f"| `{name}` | {each.default:g} |" in page
 
 
 def drive(replay, logs):

@@ -207,8 +207,8 @@ def test_an_outside_node_is_timed_end_to_end_and_told_apart(copied, retime):
     assert "<script> misses the 100 ms budget" in text
 
 
-def test_a_run_without_labels_gets_a_runtime_report(tmp_path):
-    recording = small_recording()
+def test_a_run_too_short_for_model_labels_gets_a_runtime_report(tmp_path):
+    recording = small_recording(45)
     unlabelled = [replace(sequence, labels=None) for sequence in recording.sequences]
     run = tracked(tmp_path / "run", replace(recording, sequences=unlabelled))
     run.manifest.mode = "live"
