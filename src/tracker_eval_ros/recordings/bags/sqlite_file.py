@@ -60,8 +60,11 @@ class SqliteFile:
                     definitions[kind] = (str(text), encoding == "ros2idl")
         rows = {row[0]: row[1:] for row in self._db.execute("SELECT id, name, type FROM topics")}
         # sqlite3 reads one row ahead, so with DISTINCT a cut would also cost the last topic.
-        distinct = "DISTINCT" if self.is_whole else ""
-        for (key,) in self._db.execute(f"SELECT {distinct} topic_id FROM messages"):
+        query = "SELECT topic_id FROM messages"
+        if self.is_whole:
+            known = "topic_id IN (SELECT id FROM topics)"
+            query = f"SELECT DISTINCT topic_id FROM messages WHERE {known} LIMIT {len(rows)}"
+        for (key,) in self._db.execute(query):
             if key in rows and key not in self._topics:
                 topic, kind = map(str, rows[key])
                 self._topics[key] = topic
