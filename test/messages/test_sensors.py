@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from messages.feeding import END, feed, frames_of, people, pose, ready, stamp, standing_robot
+from ped_tracker_ros.messages.box_kernels import merge_boxes
 from ped_tracker_ros.messages.joiner import GivenUp
 
 MOUNTS = "base_link:front:0,0,0;base_link:rear:0,0,0,0,0,3.141592653589793;base_link:side:0,0,0"
@@ -105,6 +106,21 @@ def test_a_person_seen_twice_keeps_the_true_size_and_the_higher_score():
     assert boxes == pytest.approx(
         np.array([[8, 0, 1.8, 0.95], [8, 0.7, 1.8, 0.6], [8, 3, 1.7, 0.95]])
     )
+
+
+@pytest.mark.parametrize("sensor_x", [0.0, np.nan], ids=["along the sight", "sensor unknown"])
+def test_a_whole_crowd_that_is_seen_twice_is_counted_once(sensor_x):
+    rng = np.random.default_rng(0)
+    boxes = np.ones((400, 8))
+    boxes[:, :2] = np.mgrid[-120:120:12, -120:120:12].reshape(2, -1).T + 6.0
+    others = rng.permutation(boxes)
+    if np.isnan(sensor_x):
+        others[:, :2] += rng.uniform(-0.3, 0.3, (400, 2))
+    else:
+        others[:, :2] *= rng.uniform(0.97, 1.03, (400, 1))
+    newcomer = [[0.0, 1.0, *np.ones(6)]]
+    merged = merge_boxes(boxes, np.vstack([others, newcomer]), sensor_x, 0.0)
+    assert merged.tolist() == [*boxes.tolist(), *newcomer]
 
 
 def test_each_sensor_has_its_own_rules_and_view(tmp_path):

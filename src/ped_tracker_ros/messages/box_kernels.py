@@ -6,6 +6,7 @@ import numpy as np
 
 from ped_tracker_ros.core.arrays import Bools, Floats, Ints
 from ped_tracker_ros.core.boxes import SCORE, YAW, H, L, W, X, Y, Z, usable, wrap_angle
+from ped_tracker_ros.core.gating import END, first_entry, follow, grid_of
 from ped_tracker_ros.core.jit import kernel, leaf
 from ped_tracker_ros.core.poses import multiply, quaternion_yaw, rotate
 from ped_tracker_ros.messages.decode_kernels import (
@@ -127,23 +128,36 @@ def judge_boxes(
     return bool(counts[KEPT] - kept_before == len(boxes))
 
 
+@leaf
+def _line_of_sight(box: Floats, x: float, y: float) -> tuple[float, float, float]:
+    """Its direction from a sensor at x, y, and how far the box may be off along it."""
+    distance = math.hypot(box[X] - x, box[Y] - y)
+    if not distance > 1e-9:  # also if the sensor's place is not known
+        return 1.0, 0.0, SAME_PERSON_M
+    depth = max(SAME_PERSON_M, DEPTH_ERROR * distance)
+    return (box[X] - x) / distance, (box[Y] - y) / distance, depth
+
+
 @kernel
 def merge_boxes(boxes: Floats, others: Floats, x: float, y: float) -> Floats:
     """`boxes`, and those of another sensor at x, y that are not the same person as one of them.
 
     The nearest pairs are made first. A pair keeps the first box, with the higher score.
     """
+    reach = SAME_PERSON_M
+    for box in others:
+        reach = max(reach, _line_of_sight(box, x, y)[2])
+    grid = grid_of(boxes, reach)
     pairs = [(0.0, 0, 0)][:0]  # empty, with a type that numba can see
     for other in range(len(others)):
-        ahead_x = others[other, X] - x
-        ahead_y = others[other, Y] - y
-        distance = max(math.hypot(ahead_x, ahead_y), 1e-9)
-        depth = max(SAME_PERSON_M, DEPTH_ERROR * distance)
-        for own in range(len(boxes)):
+        ahead_x, ahead_y, depth = _line_of_sight(others[other], x, y)
+        entry = first_entry(grid, others[other, X], others[other, Y])
+        while entry != END:
+            own, entry = follow(grid, entry)
             dx = boxes[own, X] - others[other, X]
             dy = boxes[own, Y] - others[other, Y]
-            along = (dx * ahead_x + dy * ahead_y) / distance
-            across = (dy * ahead_x - dx * ahead_y) / distance
+            along = dx * ahead_x + dy * ahead_y
+            across = dy * ahead_x - dx * ahead_y
             cost = (along / depth) ** 2 + (across / SAME_PERSON_M) ** 2
             if cost <= 1.0 and len(pairs) < 16 * (len(boxes) + len(others)):
                 pairs.append((cost, own, other))
