@@ -112,7 +112,7 @@ class Grouping:
 
     def _elect(self, lead: Sensor) -> Sensor:
         for other in self.sensors:
-            known = other is not lead and min(len(other.intervals), len(lead.intervals)) >= 2
+            known = min(len(other.intervals), len(lead.intervals)) >= 2
             if known and other.is_awaited and _leads_better(other.period_ns, lead.period_ns):
                 lead = other
         self._period_ns = lead.period_ns or self._period_ns
@@ -130,9 +130,8 @@ class Grouping:
         stand_ins = [
             (message.objects.stamp_ns, message.at_ns, sensor.index)
             for sensor in self.sensors
-            if sensor is not lead
             for message in sensor.waiting
-            if message.objects.stamp_ns >= due
+            if sensor is not lead and message.objects.stamp_ns >= due
         ]
         stamp, at_ns, index = min(stand_ins, default=(0, 0, -1))
         if lead.waiting and (index < 0 or _stamp(lead) - stamp <= NEAR * self._period_ns):

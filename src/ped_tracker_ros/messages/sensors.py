@@ -42,7 +42,6 @@ class Sensor:
         self.events: Counter[str] = Counter()
         self._used_stamp: int | None = None
         self.intervals: deque[int] = deque(maxlen=RATE_SAMPLES)
-        self._period_ns: int | None = 0  # None: to be found anew
 
     def configure(self, settings: InputSettings, objects: Objects) -> None:
         """Take the frame of a message, and the values that the user gave for it."""
@@ -59,9 +58,7 @@ class Sensor:
     @property
     def period_ns(self) -> int:
         """The median interval of the messages that have left the queue; 0 if not known yet."""
-        if self._period_ns is None:
-            self._period_ns = sorted(self.intervals)[(len(self.intervals) - 1) // 2]
-        return self._period_ns
+        return sorted(self.intervals)[(len(self.intervals) - 1) // 2] if self.intervals else 0
 
     @property
     def rank(self) -> tuple[bool, str]:
@@ -73,7 +70,6 @@ class Sensor:
         message = self.waiting.popleft()
         if self._used_stamp is not None:
             self.intervals.append(message.objects.stamp_ns - self._used_stamp)
-            self._period_ns = None
         self._used_stamp = message.objects.stamp_ns
         return message
 
