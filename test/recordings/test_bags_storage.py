@@ -237,6 +237,23 @@ def test_a_database_with_a_definition_of_unknown_encoding_is_whole(tmp_path, wal
     assert (sequence_digest(*recording.sequences), recording.notes) == (sequence_digest(walk), [])
 
 
+def test_damage_in_a_database_with_a_silent_topic_hides_no_other_topic(tmp_path, walk):
+    bag, file = write(tape_of(walk), tmp_path, "sqlite3")
+    with closing(sqlite3.connect(file)) as db:
+        db.executescript(
+            "CREATE TEMP TABLE silent AS SELECT * FROM topics LIMIT 1;"
+            "UPDATE silent SET id = 99, name = '/silent'; INSERT INTO topics SELECT * FROM silent"
+        )
+    data = bytearray(file.read_bytes())
+    start = len(data) // 4096 * 3 // 4 * 4096
+    data[start : start + 8 * 4096] = bytes(8 * 4096)
+    file.write_bytes(data)
+    recording = load_recording(bag)
+    assert "read as far as it goes" in recording.notes[0]
+    assert len(walk) / 2 < len(recording.sequences[0]) < len(walk)
+    assert recording.sequences[0].labels is not None
+
+
 def test_definitions_in_idl(tmp_path, walk):
     tape = Tape().add_odometry(walk.stamps, walk.poses)
     for stamp in walk.stamps:

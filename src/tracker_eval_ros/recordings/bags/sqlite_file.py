@@ -59,16 +59,14 @@ class SqliteFile:
                 if encoding in ("ros2msg", "ros2idl"):
                     definitions[kind] = (str(text), encoding == "ros2idl")
         rows = {row[0]: row[1:] for row in self._db.execute("SELECT id, name, type FROM topics")}
-        # sqlite3 reads one row ahead, so with DISTINCT a cut would also cost the last topic.
-        query = "SELECT topic_id FROM messages"
-        if self.is_whole:
-            known = "topic_id IN (SELECT id FROM topics)"
-            query = f"SELECT DISTINCT topic_id FROM messages WHERE {known} LIMIT {len(rows)}"
-        for (key,) in self._db.execute(query):
-            if key in rows and key not in self._topics:
-                topic, kind = map(str, rows[key])
+        # Not DISTINCT: sqlite3 reads one row ahead, so a cut would also cost the last topic.
+        for (key,) in self._db.execute("SELECT topic_id FROM messages"):
+            if key in rows:
+                topic, kind = map(str, rows.pop(key))
                 self._topics[key] = topic
                 self.channels[topic] = Channel(full_name(kind), *definitions.get(kind, ()))
+                if not rows:
+                    break
 
     def messages(self, topics: Collection[str], spans: Spans = None) -> Iterator[Message]:
         """In the order of the file."""
