@@ -6,6 +6,7 @@ python scripts/reference.py > docs/reference.md
 from ped_tracker_ros.messages.settings import LiveSettings
 from ped_tracker_ros.ros.publishers import OutputSettings
 from ped_tracker_ros.ros.tracker_node import NodeSettings
+from tracker_eval_ros.launching.arguments import LIVE_ARGUMENTS
 from tracker_eval_ros.live.recording import DiskLimits
 from tracker_eval_ros.live.status import Limits
 from tracker_eval_ros.protocol.measures import MEASURES
@@ -44,6 +45,13 @@ def parameter_rows(kind):
             yield f"`{name}`{value}", each.meaning
 
 
+def launch_rows():
+    track, monitor = LIVE_ARGUMENTS["tracker_node"], LIVE_ARGUMENTS["evaluator_node"]
+    for name, each in (track | monitor).items():
+        files = [file for file, own in (("track", track), ("monitor", monitor)) if name in own]
+        yield f"`{name}`", ", ".join(files), each.description
+
+
 def measure_rows():
     for each in MEASURES.values():
         unit = f" ({each.unit})" if each.unit else ""
@@ -55,6 +63,8 @@ def main():
     for title, (sentence, kinds) in SECTIONS.items():
         rows = (row for kind in kinds for row in parameter_rows(kind))
         parts += [f"## {title}", sentence, table(("Parameter (default)", "Meaning"), rows)]
+    parts += ["## Launch arguments", "These are for `track.launch.py` and `monitor.launch.py`."]
+    parts += [table(("Argument", "File", "Meaning"), launch_rows())]
     parts += ["## Measures", "[Measures](measures.md) defines them."]
     parts += [table(("Name (unit)", "Title", "Better"), measure_rows())]
     print("\n\n".join(parts))

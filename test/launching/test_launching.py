@@ -74,7 +74,7 @@ def test_the_systems_python_needs_none_of_our_dependencies(tmp_path):
 
 
 @pytest.mark.ros
-def test_the_arguments_are_the_nodes_parameters():
+def test_the_arguments_are_the_nodes_parameters_and_are_documented():
     from ped_tracker_ros.interface.tracker import TrackerParameters
     from ped_tracker_ros.messages.settings import LiveSettings
     from ped_tracker_ros.ros.tracker_node import NodeSettings
@@ -86,6 +86,7 @@ def test_the_arguments_are_the_nodes_parameters():
         "tracker_node": (LiveSettings, NodeSettings, TrackerParameters),
         "evaluator_node": (LiveSettings, EvaluatorSettings, Limits, DiskLimits),
     }
+    page = (ROOT / "docs/reference.md").read_text()
     for executable, arguments in LIVE_ARGUMENTS.items():
         declared = {n: d for kind in kinds[executable] for n, d in kind.declarations().items()}
         passed = {name: each.default or "a=true" for name, each in arguments.items()}
@@ -95,6 +96,7 @@ def test_the_arguments_are_the_nodes_parameters():
             stated = arguments[name].description.split("unset: ")
             if default and len(stated) > 1:
                 assert stated[1] == str(default).removesuffix(".0")
+        assert all(f"`{name}`" in page for name in arguments)
 
 
 def drive(replay, logs):
