@@ -140,3 +140,23 @@ def test_a_node_with_no_set_up_gets_a_large_message_to_a_busy_reader(bench, no_p
         for process in (sender, receiver):
             process.kill()
             process.communicate()
+
+
+HANGS_AT_SHUTDOWN = """
+import ctypes
+from ped_tracker_ros.ros import node_process
+
+def spoil(process):
+    process.node.destroy_node = lambda: ctypes.PyDLL(None).sleep(100)  # keeps Python's lock
+
+node_process.SHUTDOWN_S = 0.2
+node_process.run_node("stuck", spoil)
+"""
+
+
+@pytest.mark.ros
+def test_a_node_exits_although_the_middleware_hangs_at_shutdown(bench):
+    command = [sys.executable, "-c", HANGS_AT_SHUTDOWN]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert done.returncode == 1
+    assert "Timeout" in done.stderr

@@ -1,5 +1,6 @@
 """What every node's process needs: parameters, a clean stop, and errors as one line."""
 
+import faulthandler
 import gc
 import signal
 import sys
@@ -17,6 +18,7 @@ from ped_tracker_ros.errors import InputError, TrackerError, unknown
 from ped_tracker_ros.parameters import Declared, Parameters
 from ped_tracker_ros.ros.middleware import allow_large_messages
 
+SHUTDOWN_S = 10.0
 _ROS_OWN_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
@@ -112,5 +114,10 @@ def run_node(name: str, body: Callable[[NodeProcess], int]) -> int:
         print(f"{name}: {error}", file=sys.stderr)
         return 1
     finally:
-        process.node.destroy_node()
-        rclpy.shutdown()
+        # Fast DDS can spin here for ever with Python's lock held, so only this timer still runs.
+        faulthandler.dump_traceback_later(SHUTDOWN_S, exit=True, file=2)
+        try:
+            process.node.destroy_node()
+            rclpy.shutdown()
+        finally:
+            faulthandler.cancel_dump_traceback_later()
