@@ -160,3 +160,22 @@ def test_a_node_exits_although_the_middleware_hangs_at_shutdown(bench):
     done = subprocess.run(command, capture_output=True, text=True, timeout=30)
     assert done.returncode == 1
     assert "Timeout" in done.stderr
+
+
+@pytest.mark.ros
+def test_a_reader_that_no_node_claims_is_no_qos_mismatch(bench, monkeypatch):
+    import rclpy
+    from std_msgs.msg import String
+
+    from tracker_eval_ros.ros.graph import qos_mismatch
+
+    deaf = rclpy.create_node("deaf", context=bench.node.context)
+    deaf.create_subscription(String, "/words", print, 10)
+    bench.node.create_publisher(String, "/words", rclpy.qos.qos_profile_sensor_data)
+    bench.until(lambda: qos_mismatch(bench.node, "/words").startswith("deaf cannot hear"), 30)
+    # A race in discovery leaves such an entry behind, and cannot be brought about at will.
+    (reader,) = bench.node.get_subscriptions_info_by_topic("/words")
+    deaf.destroy_node()
+    reader.node_name = "_NODE_NAME_UNKNOWN_"
+    monkeypatch.setattr(bench.node, "get_subscriptions_info_by_topic", lambda _: [reader])
+    assert qos_mismatch(bench.node, "/words") == ""

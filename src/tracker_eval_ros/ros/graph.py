@@ -5,6 +5,9 @@ from typing import Any
 
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
+# The owner of an endpoint that no node lists. One that was destroyed can stay in the graph so.
+_UNCLAIMED = "_NODE_NAME_UNKNOWN_"
+
 
 def why_unheard(node: Any, publisher: Any) -> str:
     """The likely cause if `publisher`, which is of `node`, lacks a subscriber."""
@@ -31,7 +34,9 @@ def _is_of(node: Any, endpoint: Any) -> bool:
 def qos_mismatch(node: Any, topic: str) -> str:
     """The first other node that cannot hear a publisher of `topic`, and why; else empty."""
     readers = [
-        each for each in node.get_subscriptions_info_by_topic(topic) if not _is_of(node, each)
+        each
+        for each in node.get_subscriptions_info_by_topic(topic)
+        if each.node_name != _UNCLAIMED and not _is_of(node, each)
     ]
     writers = node.get_publishers_info_by_topic(topic) if readers else []
     for writer, reader in product(writers, readers):
