@@ -170,7 +170,7 @@ def test_a_reader_that_no_node_claims_is_no_qos_mismatch(bench, monkeypatch):
     from tracker_eval_ros.ros.graph import qos_mismatch
 
     deaf = rclpy.create_node("deaf", context=bench.node.context)
-    deaf.create_subscription(String, "/words", print, 10)
+    deaf.create_subscription(String, "/words", lambda _: None, 10)
     bench.node.create_publisher(String, "/words", rclpy.qos.qos_profile_sensor_data)
     bench.until(lambda: qos_mismatch(bench.node, "/words").startswith("deaf cannot hear"), 30)
     # A race in discovery leaves such an entry behind, and cannot be brought about at will.
